@@ -1,0 +1,3 @@
+#include "base/interrupt.h"
+
+atomic_bool interrupt_raised;

@@ -1,0 +1,67 @@
+// Functions: written in nabla, built in, or made by C code at run time.
+#pragma once
+
+#include "interp/state.h"
+
+typedef struct Callable Callable;
+
+// One call's arguments, in the order of the parameters; an optional one that was left out is NO_VALUE.
+// They are borrowed, and may hold nodes.
+typedef struct {
+    const Callable *callee;
+    int count;
+    const Value *value;
+} Arguments;
+
+typedef bool Native(Interp *in, Arguments arguments, Value *out);
+
+// A row of a table of built-in functions. A table ends with an empty row.
+typedef struct {
+    const char *name;
+    // "x, axis?, keep?": a question mark makes a parameter optional. "sizes..." gathers arguments into one list, and
+    // parameters after it are given by name.
+    const char *parameters;
+    Native *call;
+    const char *help;
+    const char *example;
+    int variant;       // for a Native that serves several rows
+    bool is_optimizer; // a method that `with` can name; `call` is not used
+} Builtin;
+
+struct Callable {
+    Function head;
+    const Ast *definition;  // an AST_FUNCTION or AST_OPTIMIZER, or null
+    const Builtin *builtin; // where there is no definition
+    Value captured;         // a definition's record of the locals that it uses; for a builtin, whatever it needs
+    int parameter_count;
+    struct Parameter {
+        Name name;
+        bool optional, gathers;
+    } *parameter;
+};
+
+static inline const Callable *callable_of(Value function) {
+    return (const Callable *)function.function;
+}
+
+static inline bool callable_is_optimizer(const Callable *callable) {
+    return callable->definition ? callable->definition->kind == AST_OPTIMIZER : callable->builtin->is_optimizer;
+}
+
+// A function made from a definition, with the locals that it uses now.
+Value function_define(Interp *in, const Ast *definition);
+// A function that C code computes. Takes `captured`.
+Value function_native(const Builtin *builtin, Value captured);
+
+[[nodiscard]] bool function_call(Interp *in, Value function, int count, const Value *arguments, Value *out);
+
+// Evaluates the arguments of `call` (an AST_CALL, or a bare AST_NAME for none) and matches them to the parameters of
+// `function`, without calling it. Gives a record by parameter name, with the defaults of a definition filled in.
+[[nodiscard]] bool function_bind(Interp *in, Value function, const Ast *call, Value *out);
+
+// The library's own function or optimizer of this name, borrowed; NO_VALUE where there is none.
+Value library_get(Interp *in, Name name);
+
+// The tables of built-in functions, which the library lists.
+extern const Builtin core_builtins[], reduce_builtins[], shape_builtins[], algebra_builtins[], random_builtins[],
+    derivative_builtins[], formula_builtins[], data_builtins[], training_builtins[], method_builtins[];
