@@ -19,6 +19,7 @@ struct Callback {
     // Where it has no answer, it writes nan.
     void (*run)(Callback *self, const double *const *operands, double *result);
     void (*free)(Callback *self);
+    int refs; // the nodes that use it; start from 0
 };
 
 typedef struct {
@@ -30,6 +31,7 @@ typedef struct {
     bool has_exp : 1;        // depends on an exponential, so a stable form may change its value
     bool has_value : 1;      // a number whose `value` is at hand
     bool reversed : 1;       // CUMSUM
+    bool tame : 1, wild : 1; // what graph_is_tame found; neither until it is asked
     int arity;
     const NodeId *operand;
     const Shape *shape;
@@ -58,7 +60,6 @@ typedef struct Graph {
     size_t page_count, page_capacity;
     NodeId *buckets;
     uint32_t bucket_mask;
-    int64_t serials;
     Arena arena;
 } Graph;
 
@@ -169,6 +170,7 @@ ViewMap node_map(const Graph *graph, const Node *node);
 NodeId graph_reshape(Graph *graph, NodeId a, Shape shape);
 // GATHER: the indices, from 1, broadcast together and pick along a's first `count` axes; the result has their axes,
 // then a's remaining ones. An index that is out of range gives nan. Operand 0 is a.
+// Indices that are affine and in range give a VIEW instead.
 NodeId graph_gather(Graph *graph, NodeId a, int count, const NodeId *indices);
 // SCATTER, its transpose: zeros of `shape`, to which `a` is added at the indices. One out of range adds nothing.
 NodeId graph_scatter(Graph *graph, NodeId a, Shape shape, int count, const NodeId *indices);
@@ -192,6 +194,9 @@ NodeId graph_insert_axis(Graph *graph, NodeId a, int axis);
 NodeId graph_eye(Graph *graph, int64_t n);
 // Sums over the axes that broadcasting from `shape` would stretch.
 NodeId graph_sum_to(Graph *graph, NodeId a, Shape shape);
+// The smallest node that broadcasts to this one.
+NodeId graph_unbroadcast(Graph *graph, NodeId id);
+bool graph_is_eye(const Graph *graph, NodeId id);
 // Whether the node is a VIEW that swaps the last two axes and does no more.
 bool graph_is_transpose(const Graph *graph, NodeId id);
 
@@ -215,3 +220,6 @@ NodeId graph_rebuild(Graph *graph, const Node *node, const NodeId *operands);
 
 // Notes the value of a number that had to be evaluated, so that it is not evaluated again.
 void graph_remember(Graph *graph, NodeId id, double value);
+
+// A number that no other unknown, input or variable has.
+int64_t graph_new_serial(void);

@@ -15,6 +15,8 @@ typedef struct {
 Walk graph_walk(const Graph *graph, int count, const NodeId *roots);
 // As graph_walk, but does not look at nodes before `floor`: they cannot depend on any node from there on.
 Walk graph_walk_from(const Graph *graph, NodeId floor, int count, const NodeId *roots);
+// The floor for a walk that looks for these nodes.
+NodeId graph_lowest(int count, const NodeId *ids);
 // -1 for a node that is not in the walk.
 int walk_position(const Walk *walk, NodeId id);
 void walk_clear(Walk *walk);
@@ -29,6 +31,16 @@ typedef NodeId Rewrite(Graph *graph, NodeId id, const NodeId *operands, void *co
 
 // Replaces each root by its image under `rewrite`, applied from the leaves up. New nodes get their originals' spans.
 void graph_rewrite(Graph *graph, int count, NodeId *roots, Rewrite *rewrite, void *context);
+
+// The Rewrite that changes nothing but the operands.
+Rewrite graph_keep;
+
+// The parts of graph_rewrite, for a pass that knows some images in advance or reads them afterwards. `images` has an
+// entry for each position in a walk of `from`; those that are NO_NODE are filled. A node outside the walk is its own
+// image.
+void walk_rewrite(Graph *graph, const Graph *from, const Walk *walk, NodeId *images, Rewrite *rewrite, void *context);
+NodeId walk_image(const Walk *walk, const NodeId *images, NodeId id);
+void walk_replace(const Walk *walk, const NodeId *images, int count, NodeId *roots);
 
 // Replaces the nodes `old` by `replacement`, of the same shapes, in each root. A derivative with respect to a replaced
 // node is then taken at its replacement.

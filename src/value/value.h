@@ -172,6 +172,10 @@ Value value_record(void);
 Field *record_set(Record *record, const char *name, Value value);
 // Borrowed; NO_VALUE where there is none. Also finds `Mass (kg)` as `Mass_kg`, and the fields of a kind's `short_for`.
 Value record_get(const Record *record, const char *name);
+// The field that record_get finds, or null.
+Field *record_lookup(const Record *record, Name name);
+// Takes the value, and adds a field that the record does not have yet.
+Field *record_add(Record *record, Name name, Value value);
 // The field that has exactly this name, or null.
 Field *record_find(const Record *record, Name name);
 // A header as a name that can be typed: `Mass (kg)` gives `Mass_kg`.
