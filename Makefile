@@ -73,4 +73,4 @@ $(BUILD)/tests/%.o: CPPFLAGS += -Itests
 clean:
 	rm -rf $(BUILD)
 
--include $(wildcard src/*/flags.mk) $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(TEST_SUPPORT:.o=.d)
+-include $(wildcard src/*/flags.mk src/*/*/flags.mk) $(OBJECTS:.o=.d) $(UNIT_TESTS:=.d) $(TEST_SUPPORT:.o=.d)

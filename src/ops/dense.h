@@ -49,7 +49,8 @@ typedef enum : uint8_t { TRIANGLE_LOWER, TRIANGLE_UPPER, TRIANGLE_UNIT_LOWER, TR
 // b (n×k) becomes the solution of t x = b. For R' x = b, pass DENSE_TRANSPOSED(r, n) as TRIANGLE_LOWER.
 void dense_triangular_solve(int64_t n, Strided t, Triangle triangle, int64_t k, double *b);
 
-// These load LAPACK unless the matrix is small. They fail where it or memory is missing, or an element is not finite.
+// These load LAPACK, but for the eigenvalues of a small matrix. They fail where it or memory is missing, or an element
+// is not finite.
 
 typedef struct {
     int64_t positive, negative, zero;
@@ -91,7 +92,7 @@ typedef struct {
 
 // `b` is null unless op is SOLVE or LSTSQ.
 MatrixOp matrix_op_of(Op op, const Shape *a, const Shape *b);
-// How many doubles of workspace a run needs.
+// How many doubles of workspace a run needs. Only what goes through LAPACK takes more.
 int64_t matrix_op_workspace(const MatrixOp *op);
 // A matrix with a fault gives nan, and the others their results. Returns the first fault.
 MatrixFault matrix_op_run(const MatrixOp *op, const double *a, const double *b, double *result, double *workspace);
