@@ -15,14 +15,17 @@ typedef enum : uint8_t {
     AST_COMPARE, // two or more operands; `relations` has the comparison between each pair
     AST_RANGE,   // first, last
     AST_PRIME,   // operand': a derivative or a transpose
-    AST_CALL,    // function, then the arguments: expressions, AST_NAMED, or one AST_COMPREHENSION
-    AST_INDEX,   // value, then the indices
-    AST_FIELD,   // value, with the field in `name`
+    // function, then the arguments: expressions, AST_NAMED, or one AST_COMPREHENSION. `oper` is OPER_SIDE_BY_SIDE where
+    // it is a product unless the first child is a function, as in sin(x)(x + 1)
+    AST_CALL,
+    AST_INDEX, // value, then the indices
+    AST_FIELD, // value, with the field in `name`
 
     AST_LIST,          // the items of [a, b] or (a, b)
     AST_RECORD,        // AST_NAMED fields
     AST_NAMED,         // `name` = value: a field, a named argument, a parameter with a default, a part of a point
-    AST_COMPREHENSION, // body, then AST_IN ranges and filters (any other kind) as written; [E for ...] is this node itself
+    AST_COMPREHENSION, // body, then AST_IN ranges and filters (any other kind) as written; [E for ...] is this node
+                       // itself
     AST_IN,            // `name` in range
     AST_FUNCTION,      // parameters (AST_NAME or AST_NAMED), then the body; `name` unless it is written with ->
     AST_IF,            // condition, then-side, and perhaps an else-side; in statement form the sides are AST_BODY
@@ -31,9 +34,9 @@ typedef enum : uint8_t {
 
     AST_DERIVATIVE, // d/dx operand: the variable in `name`, the order in `number`
     AST_AT,         // expression, then the items of the point (expressions or AST_NAMED)
-    AST_COMMAND,    // `command`: the subjects, with `clauses`; ∇f is the command `grad f`, and ∇f(1, 2) is grad(f)(1, 2)
-    AST_EQUATION,   // left = right (or ==), as a subject of check or plot
-    AST_MODEL,      // left ~ right, as a subject of fit or plot
+    AST_COMMAND,  // `command`: the subjects, with `clauses`; ∇f is the command `grad f`, and ∇f(1, 2) is grad(f)(1, 2)
+    AST_EQUATION, // left = right (or ==), as a subject of check or plot
+    AST_MODEL,    // left ~ right, as a subject of fit or plot
 
     AST_ASSIGN,    // target (AST_NAME, or AST_INDEX and AST_FIELD around one), value; `oper` is set for += -= *= /=
     AST_DEFINE,    // an AST_FUNCTION, whose `name` is repeated here
@@ -121,8 +124,9 @@ struct Ast {
         const Operator *relations;
         const Clause **clauses; // CLAUSE_COUNT of them, null where a clause is not given
     };
-    Span span;
-    Span mark; // the operator, the field's name or the command's word, where there is one; else the span
+    Span span; // with its own brackets
+    Span
+        mark; // the operator, the field's name or the command's word, where there is one; else the span within brackets
 };
 
 static inline const Ast *ast_last(const Ast *ast) {

@@ -12,7 +12,7 @@ typedef struct {
     const Ast *root; // an AST_BODY of the statements
 } Script;
 
-// Copies what it needs of `source`.
+// Copies what it needs of `source`, without a byte order mark and with \n for every kind of line end.
 Script *script_new(Source source);
 void script_unref(Script *script);
 
@@ -29,5 +29,21 @@ static inline Script *script_of(const Ast *ast) {
 [[nodiscard]] bool script_parse(Diag *diag, Script *script);
 
 const char *command_word(Command command);
+
+// What could follow a text that is still being typed.
+typedef struct {
+    bool is_unfinished;    // it is right so far, but needs another line
+    bool starts_statement; // a new statement comes next
+    bool takes_value;      // an expression could start here
+    bool takes_label;      // so could `name =`
+    bool takes_unit;       // steps, epochs or seconds
+    ClauseKind clause;     // the clause that is open, or CLAUSE_COUNT
+    Command command;       // the innermost open command, or COMMAND_COUNT
+    unsigned clauses;      // those that could start here, bit k for ClauseKind k
+    Name callee;           // the function whose arguments are open, or null
+    int open_brackets;
+} Outlook;
+
+Outlook parse_outlook(const char *text);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Script, script_unref)

@@ -1,0 +1,632 @@
+#include "syntax/filter.h"
+
+#include "syntax/leibniz.h"
+
+#define KIND(name) TOKEN_SET(TOKEN_##name)
+
+constexpr TokenSet ENDS_OPERAND = KIND(NUMBER) | KIND(TEXT) | KIND(NAME) | KIND(FIELD) | KIND(PRIME) | KIND(UNIT) |
+                                  KIND(ROUND_END) | KIND(SQUARE_END) | KIND(CURLY_END) | KIND(END);
+constexpr TokenSet STARTS_ITEM = KIND(ROUND) | KIND(CALL) | KIND(COMMA) | KIND(CLAUSE) | KIND(AT) | KIND(STATE);
+
+static bool after(const Filter *f, TokenSet kinds) {
+    return kinds & TOKEN_SET(f->pushed);
+}
+
+static bool at_statement_start(const Filter *f) {
+    return after(f, KIND(SEMICOLON) | KIND(CURLY));
+}
+
+// Whether what stands before is whole, so that a clause or the statement's end may follow.
+static bool may_end(const Filter *f) {
+    return after(f, ENDS_OPERAND | KIND(BARE_CLAUSE));
+}
+
+// Talking to the parser.
+
+static bool push_at(Filter *f, int kind, const Token *token, Span span) {
+    GRAMMAR_STYPE value = {.TOKEN_NAME = token};
+    int status = grammar_push_parse(f->parser, kind, &value, &span, &f->builder);
+    if (status != YYPUSH_MORE && status != 0) {
+        return f->builder.expected && complain_of_syntax(f);
+    }
+    f->pushed = kind;
+    f->after_callable = after(f, KIND(NAME) | KIND(FIELD) | KIND(PRIME) | KIND(SQUARE_END)) && !token->raised;
+    return true;
+}
+
+static bool push(Filter *f, int kind) {
+    return push_at(f, kind, f->token, filter_span(f, f->token));
+}
+
+// A token that was not typed.
+static bool insert(Filter *f, int kind) {
+    uint32_t place = f->previous ? f->previous->end : 0;
+    return push_at(f, kind, f->token, (Span){&f->builder.script->source, place, place});
+}
+
+// What is open.
+
+static bool enter(Filter *f, ContextKind kind) {
+    if (f->depth + 1 == MAX_CONTEXTS) {
+        return FAIL(f->builder.diag, filter_span(f, f->token), "this expression is nested too deeply") ||
+               MEND(f->builder.diag, "give its parts names of their own");
+    }
+    const Context *outer = filter_top(f);
+    f->depth++;
+    *filter_top(f) = (Context){
+        .kind = kind,
+        .command = kind == IN_COMMAND ? f->token->command : COMMAND_COUNT,
+        .clause = kind == IN_POINT ? CLAUSE_AT : CLAUSE_COUNT,
+        .in_optimizer = outer->in_optimizer,
+        .bracket = kind <= IN_INDEX ? f->depth : outer->bracket,
+        .opener = f->token,
+    };
+    return true;
+}
+
+static bool leave(Filter *f) {
+    ContextKind kind = f->context[f->depth--].kind;
+    return kind < IN_COMMAND || kind > IN_STATE || insert(f, TOKEN_END);
+}
+
+static bool leave_down_to(Filter *f, int depth) {
+    while (f->depth > depth) {
+        if (!leave(f)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool leave_to_bracket(Filter *f) {
+    return leave_down_to(f, filter_top(f)->bracket);
+}
+
+// A derivative and a point reach as far as a comparison.
+static bool leave_derivatives(Filter *f) {
+    while (filter_top(f)->kind == IN_POINT ||
+           (filter_top(f)->kind == IN_COMMAND && command_words[filter_top(f)->command].is_derivative)) {
+        if (!leave(f)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// The depth of the innermost context of this kind within the bracket at hand, or 0.
+static int find(const Filter *f, ContextKind kind) {
+    for (int depth = f->depth; depth > filter_top(f)->bracket; depth--) {
+        if (f->context[depth].kind == kind) {
+            return depth;
+        }
+    }
+    return 0;
+}
+
+// The depth of the open command that would get this clause, or 0. A point belongs to the outermost command, so that
+// `jacobian grad f at p` differentiates before it evaluates; but it may stand on the left side of a `check`.
+static int clause_owner(const Filter *f, ClauseKind clause) {
+    int owner = 0;
+    for (int depth = f->depth; depth > filter_top(f)->bracket; depth--) {
+        const Context *context = &f->context[depth];
+        if (context->kind != IN_COMMAND ||
+            !(command_words[context->command].clauses & ~context->given & CLAUSE_BIT(clause))) {
+            continue;
+        }
+        if (!owner || (clause == CLAUSE_AT && (context->command != COMMAND_CHECK || context->has_equation))) {
+            owner = depth;
+        }
+    }
+    return owner;
+}
+
+static Holds holds_at_top(const Filter *f) {
+    const Context *top = filter_top(f);
+    return top->clause == CLAUSE_COUNT ? HOLDS_ONE : clause_holds(top->command, top->clause);
+}
+
+// Looking ahead.
+
+static bool is_word(const Token *token, Name word) {
+    return token->kind == TOKEN_NAME && token->name == word;
+}
+
+static bool is_label(const Token *token) {
+    return (token->kind == TOKEN_NAME || token->kind == TOKEN_TEXT) && token[1].kind == TOKEN_EQUALS;
+}
+
+static bool is_range(const Token *token) {
+    return token->kind == TOKEN_NAME && token[1].kind == TOKEN_IN;
+}
+
+static bool looks_like_sign(const Token *token) {
+    return token->spaced && token[1].kind != TOKEN_YYEOF && !token[1].spaced;
+}
+
+static bool starts_operand(const Filter *f, const Token *token) {
+    if (token->starts_line) {
+        return false;
+    }
+    switch (token->kind) {
+    case TOKEN_NUMBER:
+    case TOKEN_TEXT:
+    case TOKEN_NAME:
+    case TOKEN_ROUND:
+    case TOKEN_PARTIAL:
+    case TOKEN_NABLA:
+    case TOKEN_NOT: return true;
+    case TOKEN_SQUARE: return token->spaced;
+    case TOKEN_MINUS: return looks_like_sign(token);
+    case TOKEN_IF: return !filter_bracket(f)->is_comprehension;
+    case TOKEN_CURLY: return !find(f, IN_HEADER);
+    default: return false;
+    }
+}
+
+// Whether a clause word is followed by what a clause needs, rather than being used as a name.
+static bool looks_like_clause(const Filter *f, const Token *word, ClauseKind clause) {
+    const Token *next = word + 1;
+    if (clause == CLAUSE_SUBJECT_TO) {
+        return is_word(next, NAME("to"));
+    }
+    if (next->kind == TOKEN_ROUND && !next->spaced && next[next->reach + 1].kind == TOKEN_EQUALS) {
+        return false;
+    }
+    constexpr TokenSet ENDS = KIND(YYEOF) | KIND(SEMICOLON) | KIND(ROUND_END) | KIND(CURLY_END) | KIND(FOR);
+    return starts_operand(f, next) ||
+           (clause_words[clause].holds == HOLDS_ONE_OR_NONE && (next->starts_line || (ENDS & TOKEN_SET(next->kind))));
+}
+
+static bool starts_clause(const Filter *f, const Token *token) {
+    ClauseKind clause = token->kind == TOKEN_NAME ? clause_named(token->name) : CLAUSE_COUNT;
+    return clause != CLAUSE_COUNT && clause_owner(f, clause) && looks_like_clause(f, token, clause);
+}
+
+static bool operand_follows(const Filter *f, const Token *token) {
+    const Token *next = token + 1;
+    if (next->kind == TOKEN_NAME) {
+        bool is_point = next->name == NAME("at") && looks_like_clause(f, next, CLAUSE_AT);
+        if (is_point || starts_clause(f, next) || (holds_at_top(f) == HOLDS_COUNT && unit_named(next->name))) {
+            return false;
+        }
+    }
+    return starts_operand(f, next);
+}
+
+static bool body_follows(const Token *token) {
+    do {
+        token += token->reach + 1;
+    } while (token->kind != TOKEN_CURLY && token->kind != TOKEN_YYEOF && token->kind != TOKEN_SEMICOLON &&
+             !token->starts_line);
+    return token->kind == TOKEN_CURLY;
+}
+
+// The depth of the command whose clause a `for` starts, or 0 where it starts a loop or a comprehension.
+static int for_owner(const Filter *f) {
+    int owner = clause_owner(f, CLAUSE_FOR);
+    if (!owner || !is_range(f->token + 1)) {
+        return owner;
+    }
+    return f->context[owner].command == COMMAND_PLOT && !(f->token->starts_line && body_follows(f->token)) ? owner : 0;
+}
+
+static bool line_continues(const Filter *f) {
+    switch (f->token->kind) {
+    case TOKEN_THEN:
+    case TOKEN_ELSE: return true;
+    case TOKEN_CURLY: return find(f, IN_HEADER);
+    case TOKEN_FOR: return for_owner(f);
+    default: return starts_clause(f, f->token);
+    }
+}
+
+// Whether a comma goes on with the innermost command or point, rather than with what is around it.
+static bool comma_continues(const Filter *f) {
+    const Context *top = filter_top(f);
+    const Token *next = f->token + 1;
+    bool is_outermost = f->depth == top->bracket + 1 && filter_bracket(f)->kind == IN_STATEMENTS;
+    if (top->clause == CLAUSE_COUNT) {
+        return top->kind == IN_STATE || top->command == COMMAND_PLOT;
+    }
+    switch (holds_at_top(f)) {
+    case HOLDS_ONE:
+    case HOLDS_ONE_OR_NONE:
+    case HOLDS_COUNT: return false;
+    case HOLDS_POINT:
+    case HOLDS_SETTINGS: return is_outermost || is_label(next);
+    case HOLDS_NAMES:
+        return is_outermost || (next->kind == TOKEN_NAME && !operand_follows(f, next) && next[1].kind != TOKEN_PRIME);
+    default: return true;
+    }
+}
+
+static bool takes_label(const Filter *f) {
+    ContextKind kind = filter_top(f)->kind;
+    Holds holds = holds_at_top(f);
+    return after(f, STARTS_ITEM) &&
+           (kind == IN_GROUP || kind == IN_CALL || kind == IN_STATE || holds == HOLDS_POINT || holds == HOLDS_SETTINGS);
+}
+
+// One function for each sort of token.
+
+static bool end_statement(Filter *f) {
+    return at_statement_start(f) || (leave_to_bracket(f) && insert(f, TOKEN_SEMICOLON));
+}
+
+static void note_gap(const Filter *f) {
+    Context *top = filter_top(f);
+    if (!top->gap) {
+        top->gap = f->token;
+    }
+}
+
+// Before a token that starts an operand: where one has just ended, the two are factors side by side.
+static bool begin_operand(Filter *f) {
+    if (!after(f, ENDS_OPERAND)) {
+        return true;
+    }
+    const Token *token = f->token;
+    bool starts_with_dot = f->builder.script->source.text[token->start] == '.';
+    bool is_stray_number =
+        token->kind == TOKEN_NUMBER && (starts_with_dot || !after(f, KIND(ROUND_END) | KIND(SQUARE_END)));
+    bool is_stray_list = token->kind == TOKEN_SQUARE && token->spaced;
+    if (after(f, KIND(UNIT) | KIND(CURLY_END))) {
+        return push(f, token->kind); // which the parser refuses
+    }
+    if (is_stray_number || is_stray_list || token->kind == TOKEN_TEXT || after(f, KIND(TEXT))) {
+        return complain_of_neighbour(f);
+    }
+    if (token->spaced && (filter_top(f)->kind == IN_LIST || filter_top(f)->kind == IN_INDEX)) {
+        note_gap(f);
+    }
+    return insert(f, TOKEN_BESIDE);
+}
+
+// Joins the token at hand with those up to `last`.
+static void merge(Filter *f, Token *last) {
+    last->start = f->token->start;
+    f->token = last;
+}
+
+static bool on_clause(Filter *f, ClauseKind clause, int owner) {
+    if (!leave_down_to(f, owner)) {
+        return false;
+    }
+    if (clause == CLAUSE_SUBJECT_TO) {
+        merge(f, f->token + 1);
+    }
+    filter_top(f)->clause = f->token->clause = clause;
+    filter_top(f)->given |= CLAUSE_BIT(clause);
+    return push(f, clause_words[clause].holds == HOLDS_ONE_OR_NONE ? TOKEN_BARE_CLAUSE : TOKEN_CLAUSE);
+}
+
+static bool on_command(Filter *f, Command command) {
+    f->token->command = command;
+    filter_bracket(f)->may_be_function = true;
+    return enter(f, IN_COMMAND) && push(f, TOKEN_COMMAND);
+}
+
+// A clause word with one slip in it would otherwise pass as an unknown factor.
+static ClauseKind misspelt_clause(const Filter *f) {
+    Name name = f->token->name;
+    if (!f->token->spaced || !f->token[1].spaced || !starts_operand(f, f->token + 1) || strlen(name) < 3) {
+        return CLAUSE_COUNT;
+    }
+    for (ClauseKind clause = 0; clause < CLAUSE_COUNT; clause++) {
+        const char *word = clause == CLAUSE_SUBJECT_TO ? "subject" : clause_words[clause].about.word;
+        bool is_near = strlen(name) <= strlen(word) || clause == CLAUSE_UNTIL;
+        if (is_near && strlen(word) > 3 && clause_owner(f, clause) && name_distance(name, word) == 1) {
+            return clause;
+        }
+    }
+    return CLAUSE_COUNT;
+}
+
+// The words that start a statement of their own; TOKEN_NAME for any other.
+static int statement_word(const Filter *f) {
+    const Token *token = f->token;
+    const Token *next = token + 1;
+    if (token->name == NAME("import") && next->kind != TOKEN_EQUALS && starts_operand(f, next)) {
+        return TOKEN_IMPORT;
+    }
+    if (next->kind != TOKEN_NAME || next->starts_line) {
+        return TOKEN_NAME;
+    }
+    if (token->name == NAME("optimizer")) {
+        return TOKEN_OPTIMIZER;
+    }
+    return token->name == NAME("state") && filter_top(f)->in_optimizer ? TOKEN_STATE : TOKEN_NAME;
+}
+
+// A name, a text or a ∂ where an operand starts.
+static bool on_operand(Filter *f) {
+    Token *token = f->token;
+    if (takes_label(f) && is_label(token)) {
+        token->name = token->kind == TOKEN_TEXT ? name_of(token->text) : token->name;
+        bool pushed = push(f, TOKEN_LABEL);
+        f->token++;
+        return pushed;
+    }
+    Leibniz quotient;
+    if (leibniz_match(f->builder.script, token, &quotient)) {
+        bool has_operand = operand_follows(f, quotient.last);
+        if (!leibniz_check(f->builder.diag, &quotient, has_operand)) {
+            return false;
+        }
+        if (has_operand && !quotient.function) {
+            if (!begin_operand(f)) {
+                return false;
+            }
+            merge(f, (Token *)quotient.last);
+            f->token->name = quotient.variable;
+            f->token->number = quotient.order;
+            filter_bracket(f)->may_be_function = true;
+            return push(f, TOKEN_DERIVATIVE);
+        }
+    }
+    return begin_operand(f) && push(f, token->kind);
+}
+
+static bool on_name_after_operand(Filter *f) {
+    Token *token = f->token;
+    if (holds_at_top(f) == HOLDS_COUNT && unit_named(token->name)) {
+        token->unit = unit_named(token->name);
+        return push(f, TOKEN_UNIT);
+    }
+    ClauseKind clause = clause_named(token->name);
+    if (clause == CLAUSE_COUNT) {
+        clause = misspelt_clause(f);
+        return clause == CLAUSE_COUNT ? on_operand(f) : complain_of_clause(f, clause);
+    }
+    int owner = clause_owner(f, clause);
+    if (owner && (clause != CLAUSE_SUBJECT_TO || is_word(token + 1, NAME("to")))) {
+        return on_clause(f, clause, owner);
+    }
+    if (clause == CLAUSE_AT) {
+        int floor = MAX(find(f, IN_HEADER), MAX(find(f, IN_THEN), filter_top(f)->bracket));
+        return leave_down_to(f, floor) && push(f, TOKEN_AT) && enter(f, IN_POINT);
+    }
+    bool is_meant = token->spaced && (owner || looks_like_clause(f, token, clause)) &&
+                    (token[1].spaced || find(f, IN_COMMAND)) && (clause != CLAUSE_TRACE || find(f, IN_COMMAND));
+    return is_meant ? complain_of_clause(f, clause) : on_operand(f);
+}
+
+static bool on_name(Filter *f) {
+    Token *token = f->token;
+    if (may_end(f)) {
+        return on_name_after_operand(f);
+    }
+    switch (at_statement_start(f) ? statement_word(f) : TOKEN_NAME) {
+    case TOKEN_IMPORT: return push(f, TOKEN_IMPORT);
+    case TOKEN_STATE: return push(f, TOKEN_STATE) && enter(f, IN_STATE);
+    case TOKEN_OPTIMIZER: return push(f, TOKEN_OPTIMIZER) && enter(f, IN_HEADER);
+    default: break;
+    }
+    Command command = after(f, KIND(OPTIMIZER)) ? COMMAND_COUNT : command_named(token->name);
+    if (command == COMMAND_COUNT || !operand_follows(f, token)) {
+        return on_operand(f);
+    }
+    bool is_call = command_words[command].is_derivative && token[1].kind == TOKEN_ROUND && !token[1].spaced;
+    return is_call ? on_operand(f) : on_command(f, command);
+}
+
+// ∇f(1, 2) is grad(f)(1, 2); any other ∇ is the command.
+static bool on_nabla(Filter *f) {
+    Token *token = f->token;
+    if (!begin_operand(f)) {
+        return false;
+    }
+    if (token[1].kind != TOKEN_NAME || token[1].spaced || token[2].kind != TOKEN_ROUND || token[2].spaced) {
+        return on_command(f, COMMAND_GRAD);
+    }
+    token->name = NAME("grad");
+    bool pushed = push(f, TOKEN_NAME) && push(f, TOKEN_CALL);
+    f->token++;
+    pushed = pushed && push(f, TOKEN_NAME) && push(f, TOKEN_ROUND_END);
+    f->after_callable = true;
+    return pushed;
+}
+
+static bool on_round(Filter *f) {
+    if (f->after_callable && (after(f, KIND(NAME) | KIND(FIELD)) || !f->token->spaced)) {
+        return push(f, TOKEN_CALL) && enter(f, IN_CALL);
+    }
+    return begin_operand(f) && push(f, TOKEN_ROUND) && enter(f, IN_GROUP);
+}
+
+static bool on_square(Filter *f) {
+    if (after(f, ENDS_OPERAND & ~KIND(NUMBER)) && !f->token->spaced) {
+        return push(f, TOKEN_INDEX) && enter(f, IN_INDEX);
+    }
+    return begin_operand(f) && push(f, TOKEN_SQUARE) && enter(f, IN_LIST);
+}
+
+static bool on_curly(Filter *f) {
+    int header = may_end(f) ? find(f, IN_HEADER) : 0;
+    bool is_optimizer = header && f->context[header].opener->kind == TOKEN_NAME;
+    if ((header && !leave_down_to(f, header - 1)) || !push(f, TOKEN_CURLY) || !enter(f, IN_STATEMENTS)) {
+        return false;
+    }
+    filter_top(f)->in_optimizer |= is_optimizer;
+    return true;
+}
+
+static bool on_closing(Filter *f) {
+    bool ends_with_prime = after(f, KIND(PRIME));
+    if (!(f->token->kind == TOKEN_CURLY_END ? end_statement(f) : leave_to_bracket(f))) {
+        return false;
+    }
+    Context closed = *filter_top(f);
+    if (closed.gap && !closed.is_comprehension) {
+        return complain_of_gap(f, closed.gap);
+    }
+    if (!push(f, f->token->kind)) {
+        return false;
+    }
+    f->depth--;
+    f->after_callable = closed.kind == IN_CALL || closed.kind == IN_INDEX ||
+                        (closed.kind == IN_GROUP && (closed.may_be_function || ends_with_prime));
+    return true;
+}
+
+static bool on_sign(Filter *f) {
+    const Token *token = f->token;
+    if (at_statement_start(f) && token->starts_line && (token->kind == TOKEN_PLUS || token[1].spaced)) {
+        return complain_of_sign(f);
+    }
+    if (after(f, ENDS_OPERAND) && filter_top(f)->kind == IN_LIST && looks_like_sign(token)) {
+        note_gap(f);
+    }
+    if (after(f, KIND(POWER) | KIND(EXPONENT_MINUS))) {
+        return token->kind == TOKEN_PLUS || push(f, TOKEN_EXPONENT_MINUS);
+    }
+    return push(f, token->kind);
+}
+
+static bool on_comma(Filter *f) {
+    while (f->depth > filter_top(f)->bracket && !comma_continues(f)) {
+        if (!leave(f)) {
+            return false;
+        }
+    }
+    return push(f, TOKEN_COMMA);
+}
+
+static bool on_relation(Filter *f) {
+    if (!leave_derivatives(f)) {
+        return false;
+    }
+    Token *token = f->token;
+    Context *top = filter_top(f);
+    top->has_equation = true;
+    if (token->kind == TOKEN_EQUALS && top->clause == CLAUSE_SUBJECT_TO) {
+        token->oper = OPER_EQUAL;
+        return push(f, TOKEN_RELATION);
+    }
+    return push(f, token->kind);
+}
+
+static bool on_for(Filter *f) {
+    if (at_statement_start(f)) {
+        return push(f, TOKEN_FOR) && enter(f, IN_HEADER);
+    }
+    int owner = for_owner(f);
+    if (owner) {
+        return on_clause(f, CLAUSE_FOR, owner);
+    }
+    if (find(f, IN_COMMAND) && filter_bracket(f)->kind == IN_STATEMENTS) {
+        return complain_of_clause(f, CLAUSE_FOR);
+    }
+    filter_bracket(f)->is_comprehension = true;
+    return leave_to_bracket(f) && push(f, TOKEN_FOR);
+}
+
+static bool on_if(Filter *f) {
+    if (may_end(f)) {
+        return leave_to_bracket(f) && push(f, TOKEN_FILTER);
+    }
+    filter_bracket(f)->may_be_function = true;
+    return push(f, TOKEN_IF) && enter(f, IN_HEADER);
+}
+
+static bool on_then(Filter *f) {
+    int header = find(f, IN_HEADER);
+    return (!header || leave_down_to(f, header - 1)) && push(f, TOKEN_THEN) && enter(f, IN_THEN);
+}
+
+static bool on_else(Filter *f) {
+    int then = find(f, IN_THEN);
+    return then ? leave_down_to(f, then - 1) && push(f, TOKEN_ELSE) : push(f, TOKEN_OTHERWISE);
+}
+
+static bool on_token(Filter *f) {
+    int kind = f->token->kind;
+    switch (kind) {
+    case TOKEN_NAME: return f->token->raised ? push(f, kind) : on_name(f);
+    case TOKEN_NUMBER: return begin_operand(f) && push(f, kind);
+    case TOKEN_TEXT:
+    case TOKEN_PARTIAL: return on_operand(f);
+    case TOKEN_NABLA: return on_nabla(f);
+    case TOKEN_ROUND: return on_round(f);
+    case TOKEN_SQUARE: return on_square(f);
+    case TOKEN_CURLY: return on_curly(f);
+    case TOKEN_ROUND_END:
+    case TOKEN_SQUARE_END:
+    case TOKEN_CURLY_END: return on_closing(f);
+    case TOKEN_PLUS:
+    case TOKEN_MINUS: return on_sign(f);
+    case TOKEN_COMMA: return on_comma(f);
+    case TOKEN_RELATION:
+    case TOKEN_EQUALS:
+    case TOKEN_TILDE:
+    case TOKEN_AND:
+    case TOKEN_OR: return on_relation(f);
+    case TOKEN_SEMICOLON: return end_statement(f);
+    case TOKEN_FOR: return on_for(f);
+    case TOKEN_WHILE: return push(f, kind) && enter(f, IN_HEADER);
+    case TOKEN_IF: return on_if(f);
+    case TOKEN_THEN: return on_then(f);
+    case TOKEN_ELSE: return on_else(f);
+    case TOKEN_ARROW: filter_bracket(f)->may_be_function = true; return push(f, kind);
+    default: return push(f, kind);
+    }
+}
+
+Filter filter_start(Builder builder, Token *tokens, Context *contexts) {
+    contexts[0] = (Context){.kind = IN_STATEMENTS, .command = COMMAND_COUNT, .clause = CLAUSE_COUNT};
+    grammar_pstate *parser = grammar_pstate_new();
+    if (!parser) {
+        g_error("out of memory");
+    }
+    return (Filter){
+        .builder = builder, .parser = parser, .token = tokens, .pushed = TOKEN_SEMICOLON, .context = contexts};
+}
+
+void filter_clear(Filter *f) {
+    g_clear_pointer(&f->parser, grammar_pstate_delete);
+}
+
+bool filter_run(Filter *f) {
+    for (; f->token->kind != TOKEN_YYEOF; f->previous = f->token++) {
+        if (f->token->starts_line && may_end(f) && !line_continues(f) && !end_statement(f)) {
+            return false;
+        }
+        if (at_statement_start(f)) {
+            f->statement = f->token;
+        }
+        if (!on_token(f)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool filter_finish(Filter *f) {
+    if (filter_bracket(f)->opener) {
+        return complain_of_open_bracket(f, filter_bracket(f)->opener);
+    }
+    return end_statement(f) && push(f, TOKEN_YYEOF);
+}
+
+Outlook filter_outlook(const Filter *f) {
+    TokenSet expected = grammar_expected(f->parser);
+    const Context *top = filter_top(f);
+    Outlook outlook = {
+        .starts_statement = at_statement_start(f),
+        .takes_value = expected & KIND(NUMBER),
+        .takes_label = takes_label(f),
+        .takes_unit = (expected & KIND(UNIT)) && holds_at_top(f) == HOLDS_COUNT,
+        .clause = top->clause,
+        .command = top->command,
+        .callee = top->kind == IN_CALL && top->opener[-1].kind == TOKEN_NAME ? top->opener[-1].name : nullptr,
+    };
+    for (ClauseKind clause = 0; may_end(f) && !outlook.takes_unit && clause < CLAUSE_COUNT; clause++) {
+        if (clause_owner(f, clause) || (clause == CLAUSE_AT && !find(f, IN_COMMAND))) {
+            outlook.clauses |= CLAUSE_BIT(clause);
+        }
+    }
+    for (int depth = top->bracket; depth > 0; depth = f->context[depth - 1].bracket) {
+        outlook.open_brackets++;
+    }
+    return outlook;
+}

@@ -1,0 +1,92 @@
+#include "syntax/parse.h"
+
+#include "syntax/filter.h"
+
+static const char *copy_text(Arena *arena, const char *text) {
+    return text ? arena_copy(arena, text, strlen(text) + 1, 1) : nullptr;
+}
+
+// Turns \r\n and a lone \r into \n, and returns the new length.
+static size_t unify_line_ends(char *text, size_t length) {
+    char *to = memchr(text, '\r', length);
+    if (!to) {
+        return length;
+    }
+    for (const char *from = to; from < text + length; from++) {
+        if (*from != '\r' || from[1] != '\n') {
+            *to++ = *from == '\r' ? '\n' : *from;
+        }
+    }
+    *to = '\0';
+    return (size_t)(to - text);
+}
+
+Script *script_new(Source source) {
+    Script *script = g_new0(Script, 1);
+    script->refs = 1;
+    size_t mark = source.length >= 3 && memcmp(source.text, "\uFEFF", 3) == 0 ? 3 : 0;
+    size_t length = source.length - mark;
+    char *text = g_malloc(length + 1);
+    memcpy(text, source.text + mark, length);
+    text[length] = '\0';
+    script->source = source;
+    script->source.text = text;
+    script->source.length = unify_line_ends(text, length);
+    script->source.name = copy_text(&script->arena, source.name);
+    script->source.folder = copy_text(&script->arena, source.folder);
+    return script;
+}
+
+void script_unref(Script *script) {
+    if (script && --script->refs == 0) {
+        arena_clear(&script->arena);
+        g_free((char *)script->source.text);
+        g_free(script);
+    }
+}
+
+// A bracket that is never closed swallows the lines after it, so trouble in those lines is its fault.
+static void blame_open_bracket(const Filter *f) {
+    const char *text = f->builder.script->source.text;
+    for (int depth = f->depth; depth > 0; depth--) {
+        const Context *context = &f->context[depth];
+        const Token *opener = context->opener;
+        if (context->bracket == depth && context->kind != IN_STATEMENTS && opener->reach == 0 &&
+            memchr(text + opener->start, '\n', f->token->start - opener->start)) {
+            complain_of_open_bracket(f, opener);
+            return;
+        }
+    }
+}
+
+bool script_parse(Diag *diag, Script *script) {
+    g_auto(Tokens) tokens = {.diag = diag, .script = script};
+    if (!tokens_scan(&tokens)) {
+        return false;
+    }
+    Context contexts[MAX_CONTEXTS];
+    g_auto(Filter) filter = filter_start((Builder){.diag = diag, .script = script}, tokens.token, contexts);
+    if (!filter_run(&filter)) {
+        blame_open_bracket(&filter);
+        return false;
+    }
+    return filter_finish(&filter);
+}
+
+Outlook parse_outlook(const char *text) {
+    Outlook outlook = {.clause = CLAUSE_COUNT, .command = COMMAND_COUNT};
+    Diag diag;
+    g_autoptr(Script) script = script_new((Source){.name = "", .text = text, .length = strlen(text)});
+    g_auto(Tokens) tokens = {.diag = &diag, .script = script};
+    if (!tokens_scan(&tokens)) {
+        return outlook;
+    }
+    Context contexts[MAX_CONTEXTS];
+    g_auto(Filter) filter = filter_start((Builder){.diag = &diag, .script = script}, tokens.token, contexts);
+    if (filter_run(&filter)) {
+        outlook = filter_outlook(&filter);
+        outlook.is_unfinished = outlook.open_brackets > 0 || tokens.joining == BACKSLASH ||
+                                (!filter_finish(&filter) && filter.builder.expected);
+    }
+    return outlook;
+}
