@@ -58,15 +58,22 @@ static inline int64_t even_part(int64_t extent, int64_t most, int64_t unit) {
 #define VECTORS 2
 #define ZIP_LOW 0, 2
 #define ZIP_HIGH 1, 3
+#define LOAD_FIRST(from, count) ((Vector){*(from)})
+#define STORE_FIRST(to, count, vector) (*(to) = (vector)[0])
 #include "ops/dense/product_kernel.h"
 
 #ifdef __x86_64__
+#include <immintrin.h>
+
+#define FIRST_OF_4(count) _mm256_cmpgt_epi64(_mm256_set1_epi64x(count), _mm256_setr_epi64x(0, 1, 2, 3))
 #define KERNEL(name) name##_avx2
 #define TARGET [[gnu::target("avx2,fma")]]
 #define LANES 4
 #define VECTORS 2
 #define ZIP_LOW 0, 4, 1, 5
 #define ZIP_HIGH 2, 6, 3, 7
+#define LOAD_FIRST(from, count) _mm256_maskload_pd(from, FIRST_OF_4(count))
+#define STORE_FIRST(to, count, vector) _mm256_maskstore_pd(to, FIRST_OF_4(count), vector)
 #include "ops/dense/product_kernel.h"
 
 #define KERNEL(name) name##_avx512
@@ -75,6 +82,8 @@ static inline int64_t even_part(int64_t extent, int64_t most, int64_t unit) {
 #define VECTORS 4
 #define ZIP_LOW 0, 8, 1, 9, 2, 10, 3, 11
 #define ZIP_HIGH 4, 12, 5, 13, 6, 14, 7, 15
+#define LOAD_FIRST(from, count) _mm512_maskz_loadu_pd((1U << (count)) - 1, from)
+#define STORE_FIRST(to, count, vector) _mm512_mask_storeu_pd(to, (1U << (count)) - 1, vector)
 #include "ops/dense/product_kernel.h"
 #endif
 

@@ -4,6 +4,7 @@
 //   LANES          doubles in a vector
 //   VECTORS        vectors across a tile: TILE_ROWS × VECTORS sums must fit in registers
 //   ZIP_LOW, ZIP_HIGH   the lanes that interleave two vectors
+//   LOAD_FIRST, STORE_FIRST   the first lanes of a vector, fewer than all, touching no memory past them
 
 #define Vector KERNEL(Vector)
 #define INLINE TARGET [[gnu::always_inline]] static inline
@@ -19,11 +20,10 @@ INLINE void KERNEL(store)(double *c, Vector sum, int64_t count, bool accumulate)
         *(Vector *)c = sum;
         return;
     }
-    double lanes[LANES];
-    *(Vector *)lanes = sum;
-    for (int64_t l = 0; l < count; l++) {
-        c[l] = accumulate ? c[l] + lanes[l] : lanes[l];
+    if (accumulate) {
+        sum += LOAD_FIRST(c, count);
     }
+    STORE_FIRST(c, count, sum);
 }
 
 // Rows `first` and on of the panel's product. Callers pass constant extents, so the sums stay in registers.
@@ -111,13 +111,18 @@ TARGET static Strided KERNEL(pack)(Strided b, int64_t k, int64_t n, double *pack
     for (; p < k; p++) {
         const double *from = strided_at(b, p, 0).data;
         double *to = packed + p * width;
-        int64_t j = 0;
-        *(Vector *)(to + width - LANES) = (Vector){};
-        for (; b.column_stride == 1 && j + LANES <= n; j += LANES) {
-            *(Vector *)(to + j) = *(const Vector *)(from + j);
+        if (b.column_stride == 1) {
+            int64_t j = 0;
+            for (; j + LANES <= n; j += LANES) {
+                *(Vector *)(to + j) = *(const Vector *)(from + j);
+            }
+            if (j < n) {
+                *(Vector *)(to + j) = LOAD_FIRST(from + j, n - j);
+            }
+            continue;
         }
-        for (; j < n; j++) {
-            to[j] = from[j * b.column_stride];
+        for (int64_t j = 0; j < width; j++) {
+            to[j] = j < n ? from[j * b.column_stride] : 0;
         }
     }
     return DENSE_ROWS(packed, width);
@@ -234,3 +239,5 @@ static const Kernels KERNEL(kernels) = {KERNEL(blocked), KERNEL(by_rows), KERNEL
 #undef VECTORS
 #undef ZIP_LOW
 #undef ZIP_HIGH
+#undef LOAD_FIRST
+#undef STORE_FIRST
