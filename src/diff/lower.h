@@ -10,6 +10,6 @@
 // result can be batched and differentiated again. No CALL, PRODUCT or LOGSUMEXP is left.
 [[nodiscard]] bool lower_derivatives(Diag *diag, Graph *graph, int count, NodeId *roots);
 
-// The same, then tuned for float64: numbers are folded, whole powers are products, and affine gathers are views.
+// The same, then tuned for float64: numbers are folded, and whole powers are products.
 // No CONSTANT, VARIABLE, STOP or NORM is left either. The result must not be differentiated again.
 [[nodiscard]] bool lower_for_running(Diag *diag, Graph *graph, int count, NodeId *roots);

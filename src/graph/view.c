@@ -114,19 +114,30 @@ static NodeId view_of_join(Graph *graph, const Node *join, Shape shape, const Vi
     return graph_view(graph, source, shape, &within);
 }
 
+// One element of a RANGE or DATA node. That of a global keeps the global's name.
+static NodeId known_element(Graph *graph, NodeId a, const ViewMap *map) {
+    const Node *node = graph_node(graph, a);
+    int64_t stride[MAX_RANK], at = 0;
+    shape_strides(node->shape, stride);
+    for (int k = 0; k < node->shape->rank; k++) {
+        at += stride[k] * map->start[k];
+    }
+    double value = node->op == OP_RANGE ? node->value + at : node->array->data[at];
+    if (!node->name) {
+        return graph_named_number(graph, nullptr, value, node->truth);
+    }
+    NodeId element = intern_mapped(graph, OP_VIEW, a, &SCALAR, map);
+    graph_remember(graph, element, value);
+    return element;
+}
+
 NodeId graph_view(Graph *graph, NodeId a, Shape shape, const ViewMap *map) {
     const Node *node = graph_node(graph, a);
     if (node->op == OP_VIEW) {
         return view_of_view(graph, node, shape, map);
     }
-    if (shape.rank == 0 && (node->op == OP_RANGE || (node->op == OP_DATA && !node->name))) {
-        int64_t stride[MAX_RANK], at = 0;
-        shape_strides(node->shape, stride);
-        for (int k = 0; k < node->shape->rank; k++) {
-            at += stride[k] * map->start[k];
-        }
-        return graph_named_number(graph, nullptr, node->op == OP_RANGE ? node->value + at : node->array->data[at],
-                                  node->truth);
+    if (shape.rank == 0 && (node->op == OP_RANGE || node->op == OP_DATA)) {
+        return known_element(graph, a, map);
     }
     NodeId part = node->op == OP_JOIN ? view_of_join(graph, node, shape, map) : NO_NODE;
     return part ? part : intern_mapped(graph, OP_VIEW, a, &shape, map);

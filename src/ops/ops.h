@@ -20,7 +20,7 @@ typedef struct {
     const char *c_text;     // its value
     const char *precise;    // MPFR's function, where it has one
     const char *partial[2]; // as a textbook writes it; null where the operand has no effect on the slope
-    const char *adjoint[2]; // instead of partials, for matrix operations
+    const char *adjoint[2]; // a partial applied to the result's adjoint
     const char *stable[2];  // the form to compute with, where the textbook's loses digits or fails at an edge
     const char *rule;       // the derivative's rule, in a student's words
     const char *help;       // set where the operation is a library function as it stands

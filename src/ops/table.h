@@ -4,15 +4,16 @@
 // clang-format off
 
 // Operations on each element, whose operands broadcast as NumPy's do: X(id, name, arity, value, fields of OpInfo).
-// The value is a C expression over operands a, b and c. Partials are nabla text over those and the result y.
+// The value is a C expression over operands a, b and c. Partials are nabla text over those and the result y; an
+// adjoint is a partial times the result's adjoint g, where that is cheaper to compute in another order.
 #define ELEMENT_OPS(X) \
     X(ADD, "+", 2, a + b, .partial = {"1", "1"}, .rule = "sum", .precise = "mpfr_add", .tame = true, \
       .curvature = AFFINE) \
     X(SUB, "-", 2, a - b, .partial = {"1", "-1"}, .rule = "difference", .precise = "mpfr_sub", .tame = true, \
       .curvature = AFFINE) \
     X(MUL, "*", 2, a * b, .partial = {"b", "a"}, .rule = "product", .precise = "mpfr_mul", .tame = true) \
-    X(DIV, "/", 2, a / b, .partial = {"1/b", "-a/b^2"}, .stable = {nullptr, "-y/b"}, .rule = "quotient", \
-      .precise = "mpfr_div", .steep = true) \
+    X(DIV, "/", 2, a / b, .partial = {"1/b", "-a/b^2"}, .adjoint = {nullptr, "-(g*(1/b))*y"}, \
+      .rule = "quotient", .precise = "mpfr_div", .steep = true) \
     X(NEG, "-", 1, -a, .partial = {"-1"}, .rule = "constant multiple", .precise = "mpfr_neg", .tame = true, \
       .curvature = AFFINE, .trend = FALLING) \
     X(POW, "^", 2, pow(a, b), .partial = {"b*a^(b - 1)", "y*log(a)"}, \
