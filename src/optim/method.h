@@ -21,6 +21,9 @@ struct Run {
     // the gradient are up to date, but whatever else the method remembers of them is not.
     bool disturbed;
 
+    double move;         // the length of the last step; nan before the first
+    int64_t most_steps;  // that the budget or the limit allows one solve
+    int64_t epoch;       // of the next step, from 1
     int64_t steps;       // made so far
     int64_t evaluations; // a method adds those that do not go through run_objective
     Status status;       // for STEP_FINISHED
@@ -68,6 +71,13 @@ struct Method {
     bool (*judge)(void *context, Run *run, bool last, Status *status);
     // Called last, with the point that is returned in run->x.
     bool (*finish)(void *self, Run *run);
+
+    // For a method whose step is compiled together with the gradient. `look` comes before each step, and sets the value
+    // and gradient_norm of the point at hand, on any of the run's problems. `step` then only sets x, whose address it
+    // may change, and `move`; it sees to the projection and the carries itself.
+    bool (*look)(void *self, Run *run);
+    // Makes up to `count` steps unwatched, and returns how many. It stops early at a value that is not finite.
+    int64_t (*burst)(void *self, Run *run, int64_t count);
 };
 
 // What the loop hands over to.

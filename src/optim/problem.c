@@ -7,7 +7,7 @@
 #include <stdio.h>
 
 NodeId problem_new_unknowns(Graph *graph, int64_t size) {
-    return graph_unknown(graph, NAME("x"), ++graph->serials, VECTOR(size));
+    return graph_unknown(graph, NAME("x"), graph_new_serial(), VECTOR(size));
 }
 
 // Whether every path from x to y goes through a part.
@@ -54,6 +54,32 @@ NodeId problem_at(const Problem *problem, NodeId node, NodeId x) {
         graph_substitute(problem->graph, 1, &node, 1, &problem->x, &x);
     }
     return node;
+}
+
+NodeId problem_landing(const Problem *problem, NodeId next) {
+    Graph *graph = problem->graph;
+    if (problem->projection) {
+        next = problem_at(problem, problem->projection, next);
+    }
+    if (problem->carry_count == 0) {
+        return next;
+    }
+    g_autofree NodeId *pieces = g_new(NodeId, 2 * problem->carry_count + 1);
+    int count = 0;
+    int64_t done = 0;
+    for (int k = 0; k < problem->carry_count; k++) {
+        const Carry *carry = &problem->carries[k];
+        int64_t size = graph_size(graph, carry->value);
+        if (carry->offset > done) {
+            pieces[count++] = graph_slice(graph, next, 0, done, carry->offset - done);
+        }
+        pieces[count++] = graph_reshape(graph, carry->value, VECTOR(size));
+        done = carry->offset + size;
+    }
+    if (done < problem->size) {
+        pieces[count++] = graph_slice(graph, next, 0, done, problem->size - done);
+    }
+    return graph_join(graph, 0, 1, count, pieces);
 }
 
 Shape constraint_shape(const Graph *graph, const Constraint *constraint) {
@@ -126,6 +152,10 @@ Evaluator *evaluator_new(Diag *diag, const Problem *problem, int count, const No
 void evaluator_run(Evaluator *evaluator, const double *x, double *const *results) {
     evaluator->inputs[0] = x;
     program_run(evaluator->program, evaluator->inputs, results);
+}
+
+double evaluator_work(const Evaluator *evaluator) {
+    return program_work(evaluator->program);
 }
 
 void evaluator_free(Evaluator *evaluator) {

@@ -18,6 +18,12 @@ typedef struct {
     NodeId node;    // a VARIABLE around a view of x, with the part's own shape
 } Part;
 
+// A part that the optimizer does not move: after each step it becomes `value`, a node over the x before that step.
+typedef struct {
+    int64_t offset;
+    NodeId value;
+} Carry;
+
 typedef struct Batches Batches;
 
 typedef struct {
@@ -44,6 +50,8 @@ typedef struct {
     // batch's objective plus `added`, so a sub-problem that adds a term to `objective` adds it there too.
     const Batches *batches;
     NodeId added; // or NO_NODE
+    int carry_count;
+    const Carry *carries; // in the order of their offsets; only a step's problem has them
 } Problem;
 
 // A new UNKNOWN vector, for the x of a sub-problem.
@@ -52,6 +60,9 @@ NodeId problem_new_unknowns(Graph *graph, int64_t size);
 NodeId problem_gradient(const Problem *problem, NodeId y);
 // A node over x, at another vector.
 NodeId problem_at(const Problem *problem, NodeId node, NodeId x);
+
+// Where a step from x that aims at `next` ends: projected, and with the carried parts set.
+NodeId problem_landing(const Problem *problem, NodeId next);
 
 // The shape of the comparison, and so of its multiplier.
 Shape constraint_shape(const Graph *graph, const Constraint *constraint);
@@ -70,6 +81,7 @@ typedef struct Evaluator Evaluator;
 
 [[nodiscard]] Evaluator *evaluator_new(Diag *diag, const Problem *problem, int count, const NodeId *nodes);
 void evaluator_run(Evaluator *evaluator, const double *x, double *const *results);
+double evaluator_work(const Evaluator *evaluator);
 void evaluator_free(Evaluator *evaluator);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Evaluator, evaluator_free)
 

@@ -83,6 +83,9 @@ typedef struct {
     const Watch *watch; // validation, tracked values and checkpoints, all over the user's own x; or null
 } RunOptions;
 
+// The steps that the budget or the limit allows.
+int64_t steps_allowed(const Problem *problem, const RunOptions *options);
+
 // Start from {}. It owns all that it points to.
 typedef struct {
     Status status;
