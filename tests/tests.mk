@@ -56,9 +56,12 @@ lint-python:
 	$(if $(TYPED_PYTHON),mypy --strict --ignore-missing-imports --no-error-summary --cache-dir $(BUILD)/mypy $(TYPED_PYTHON))
 
 # Clang reads GCC's omp.h, less one attribute that it does not know; its own would displace other versions of libomp.
-OPENMP_FOR_CLANG = -fopenmp -idirafter $(shell $(CC) -print-file-name=include) '-D__malloc__(release)='
+OPENMP_FOR_CLANG = -fopenmp -isystem $(BUILD)/lint '-D__malloc__(release)='
 
-tidy/%.c: $(GRAMMAR) $(BUILD)/stdlib.nabla
+$(BUILD)/lint/omp.h:
+	install -D -m 644 $(shell $(CC) -print-file-name=include/omp.h) $@
+
+tidy/%.c: $(GRAMMAR) $(BUILD)/stdlib.nabla $(BUILD)/lint/omp.h
 	clang-tidy-22 --quiet $*.c -- $(CPPFLAGS) -Itests -std=c23 $(OPENMP_FOR_CLANG)
 
 tidy/%.cpp:

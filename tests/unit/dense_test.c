@@ -8,7 +8,6 @@
 
 constexpr int64_t MOST = 130;
 static const int64_t orders[] = {1, 2, 3, 4, 7, 12, 13, 33, MOST};
-#define EACH_ORDER(n) for (int64_t at = 0, n = 0; at < (int64_t)G_N_ELEMENTS(orders) && ((n) = orders[at]); at++)
 
 static double a[MOST * MOST], b[MOST * MOST], x[MOST * MOST], y[MOST * MOST], z[MOST * MOST];
 static double values[MOST];
@@ -70,7 +69,8 @@ static MatrixFault run_square(Op op, int64_t n, const double *matrix, double *ou
 }
 
 START_TEST(lu_solves_both_ways) {
-    EACH_ORDER(n) {
+    for (size_t trial = 0; trial < G_N_ELEMENTS(orders); trial++) {
+        int64_t n = orders[trial];
         randomise(n * n, a);
         randomise(n * n, b);
         memcpy(y, a, sizeof a);
@@ -86,7 +86,8 @@ START_TEST(lu_solves_both_ways) {
 END_TEST
 
 START_TEST(symmetric_factors_read_the_lower_triangle) {
-    EACH_ORDER(n) {
+    for (size_t trial = 0; trial < G_N_ELEMENTS(orders); trial++) {
+        int64_t n = orders[trial];
         make_symmetric(n, 0);
         copy_lower(n, y);
         ck_assert(dense_cholesky(n, y));
@@ -123,7 +124,8 @@ END_TEST
 
 START_TEST(qr_and_svd_rebuild_the_matrix) {
     constexpr int64_t m = 9;
-    EACH_ORDER(n) {
+    for (size_t trial = 0; trial < G_N_ELEMENTS(orders); trial++) {
+        int64_t n = orders[trial];
         int64_t p = MIN(m, n);
         randomise(m * n, a);
         ck_assert(dense_qr(&diag, m, n, a, x, y, m, pivots));
