@@ -6,7 +6,7 @@
 #include <glib.h>
 
 // OpenBLAS reads these as it loads. Its own threads would make results depend on their number, and it picks kernels by
-// the CPU's model, falling back to SSE3 on any that is newer than itself.
+// the CPU's model, falling back to slower ones on any that is newer than itself.
 static void configure_openblas(void) {
     g_setenv("OPENBLAS_NUM_THREADS", "1", true);
     VectorSet set = dense_best_vectors();
