@@ -7,15 +7,17 @@ OPTIMISE ?= -O2
 ifeq ($(origin CC),default)
 CC := $(if $(shell command -v gcc-16),gcc-16,gcc)
 endif
+# Another program of the same GCC.
+beside_cc = $(shell echo '$(lastword $(CC))' | sed 's/\(.*\)gcc/\1$1/')
 ifeq ($(origin CXX),default)
-CXX := $(subst gcc,g++,$(CC))
+CXX := $(call beside_cc,g++)
 endif
 
 # Debian's packages. Those in LOADED_PACKAGES are loaded on first use, so the linker never sees them.
 BUILD_PACKAGES := bison flex pkgconf libglib2.0-dev libjansson-dev libreadline-dev libcsv-dev libfast-float-dev \
 	librandom123-dev libmpfr-dev libcairo2-dev libsuitesparse-dev libmpich-dev
 LOADED_PACKAGES := libopenblas0 libgsl27 libmpfr6 libcairo2 fonts-dejavu-core libldl2 libamd2 libcholmod3
-OPTIONAL_PACKAGES := mpich
+OPTIONAL_PACKAGES := mpich libmpich12
 TEST_PACKAGES := check python3 python3-numpy python3-pandas graphviz dpkg-dev patchelf git
 
 LIBRARIES := glib-2.0 jansson readline

@@ -27,10 +27,9 @@ sanitize:
 		SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer'
 
 coverage:
-	$(call install_missing,python3)
 	@mkdir -p $(BUILD)/coverage && find $(BUILD)/coverage -name '*.gcda' -delete
 	@$(MAKE) test BUILD=$(BUILD)/coverage OPTIMISE=-O1 SANITIZE=--coverage
-	@$(PYTHON) -B -m tests.runner.coverage $(subst gcc,gcov,$(lastword $(CC))) $(BUILD)/coverage
+	@$(PYTHON) -B -m tests.runner.coverage $(call beside_cc,gcov) $(BUILD)/coverage
 
 bench:
 	@$(MAKE) -s $(JOBS) all
