@@ -114,7 +114,8 @@ MAINTAINER ?= The nabla maintainers <nabla@example.invalid>
 COMMA := ,
 listed = $(subst $() ,$(COMMA) ,$(strip $1))
 
-# A compiler from outside Debian leaves a search path to its own libraries in the binary, which a package must not keep.
+# A compiler from outside Debian brings its own libgomp, and may leave a path to it in the binary. The package must
+# depend on Debian's.
 deb:
 	$(call install_missing,$(BUILD_PACKAGES) $(LOADED_PACKAGES) dpkg-dev patchelf)
 	rm -rf $(BUILD)/deb
@@ -132,7 +133,8 @@ deb:
 		' and run any optimizer on it.' >$(BUILD)/deb/debian/control
 	printf '%s\n' 'nabla ($(VERSION)) unstable; urgency=medium' '' '  * See CHANGELOG.md.' '' \
 		' -- $(MAINTAINER)  $(shell date -R)' >$(BUILD)/deb/debian/changelog
-	cd $(BUILD)/deb && dpkg-shlibdeps debian/nabla/usr/bin/nabla && dpkg-gencontrol -Pdebian/nabla
+	cd $(BUILD)/deb && dpkg-shlibdeps -l/usr/lib/$$(dpkg-architecture -qDEB_HOST_MULTIARCH) debian/nabla/usr/bin/nabla
+	cd $(BUILD)/deb && dpkg-gencontrol -Pdebian/nabla
 	dpkg-deb --root-owner-group --build $(STAGE) $(BUILD)
 
 dist:

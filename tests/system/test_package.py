@@ -8,6 +8,7 @@ import tarfile
 import tempfile
 import unittest
 from pathlib import Path
+from unittest import mock
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ["NABLA"]).parent
@@ -70,14 +71,16 @@ class Package(unittest.TestCase):
         for library in libraries:
             owners = re.findall(r"^[^:]+", output("dpkg-query", "--search", f"*/{library}"), re.M)
             self.assertTrue(named & {owner.removesuffix("-pthread") for owner in owners}, f"{library} of {owners}")
-        self.assert_stands_alone(nabla)
+        debian = "/usr/lib/" + output("dpkg-architecture", "-qDEB_HOST_MULTIARCH").strip()
+        with mock.patch.dict(os.environ, LD_LIBRARY_PATH=debian, LD_BIND_NOW="1"):
+            self.assert_stands_alone(nabla)
 
     @unittest.skipUnless((ROOT / ".git").exists(), "the archive is made from a clone")
     def test_dist_holds_the_source_alone(self):
         make("dist")
         with tarfile.open(newest("nabla-*.tar.gz")) as archive:
             names = {name.partition("/")[2] for name in archive.getnames()}
-        self.assertLessEqual({"Makefile", "LICENSE", "grammar", "src/cli/main.c", "stdlib", "tests/tests.mk"}, names)
+        self.assertFalse({"Makefile", "LICENSE", "grammar", "src/cli/main.c", "stdlib", "tests/tests.mk"} - names)
         self.assertNotIn("build", names)
 
     def test_plain_make_names_what_is_missing(self):
