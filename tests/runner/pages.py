@@ -35,10 +35,10 @@ def blocks(page: str, language: str) -> list[str]:
     return kept
 
 
-def read_to_prompt(terminal: int) -> str:
-    """What the terminal shows up to the next prompt, or to the end of the session."""
+def read_to_prompt(terminal: int, newlines: int) -> str:
+    """What the terminal shows up to a prompt that follows this many newlines, or to the end of the session."""
     raw, shown = b"", ""
-    while shown.rpartition("\n")[2] not in PROMPTS:
+    while shown.count("\n") < newlines or shown.rpartition("\n")[2] not in PROMPTS:
         if not select.select([terminal], [], [], TIMEOUT_SECONDS)[0]:
             raise TimeoutError(f"no prompt after:\n{shown}")
         try:
@@ -59,11 +59,11 @@ def converse(typed: list[str], sandbox: Sandbox) -> list[str]:
     ) as child:
         os.close(far_end)
         try:
-            shown, output = [], read_to_prompt(terminal)
+            shown, output = [], read_to_prompt(terminal, 0)
             for line in typed:
                 prompt = output.rpartition("\n")[2]
                 os.write(terminal, f"{line}\n".encode())
-                output = read_to_prompt(terminal)
+                output = read_to_prompt(terminal, 1)
                 shown += [prompt + line, *output.split("\n")[1:-1]]
             return shown
         finally:

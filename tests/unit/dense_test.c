@@ -180,6 +180,23 @@ START_TEST(singular_whatever_the_units) {
 }
 END_TEST
 
+START_TEST(rounding_does_not_hide_a_missing_rank) {
+    constexpr int64_t n = 10;
+    for (int trial = 0; trial < 3000; trial++) {
+        randomise(2 * n * n, x);
+        for (int64_t i = 0; i < 2 * n * n; i++) {
+            x[i] = x[i] < 0.4 ? 0 : x[i];
+        }
+        multiply(n, n, n - 1, DENSE_ROWS(x, n), DENSE_ROWS(x + n * n, n), a);
+        ck_assert(run_square(OP_INV, n, a, y) == MATRIX_SINGULAR);
+        multiply(n, n, n - 1, DENSE_ROWS(x, n), DENSE_TRANSPOSED(x, n), a);
+        ck_assert(run_square(OP_CHOLESKY, n, a, y) == MATRIX_NOT_POSITIVE_DEFINITE);
+    }
+    ck_assert(!run_square(OP_CHOLESKY, 2, (double[]){4e-200, 2, 2, 2e200}, y));
+    ck_assert_double_eq_tol(y[3], 1e100, 1e86);
+}
+END_TEST
+
 START_TEST(determinants_and_cofactors) {
     ck_assert(!run_square(OP_DET, 2, (double[]){1, 2, 3, 4}, x) && x[0] == -2);
     ck_assert(!run_square(OP_DET, 3, (double[]){1, 2, 3, 4, 5, 6, 7, 8, 9}, x) && x[0] == 0);
@@ -241,4 +258,5 @@ START_TEST(faults_name_their_cause) {
 END_TEST
 
 TEST_MAIN(lu_solves_both_ways, symmetric_factors_read_the_lower_triangle, qr_and_svd_rebuild_the_matrix,
-          singular_whatever_the_units, determinants_and_cofactors, least_squares_fit_a_line, faults_name_their_cause)
+          singular_whatever_the_units, rounding_does_not_hide_a_missing_rank, determinants_and_cofactors,
+          least_squares_fit_a_line, faults_name_their_cause)

@@ -58,23 +58,54 @@ static double normalise(int64_t n, double *x) {
     return size;
 }
 
-// One step of inverse iteration, from a start with no pattern that a matrix is likely to share.
-double lu_inverse_norm(int64_t n, const double *lu, const int *pivots, double *x) {
+// For inverse iteration: a vector with no pattern that a matrix is likely to share.
+static void fill_start(int64_t n, double *x) {
     for (int64_t i = 0; i < n; i++) {
         x[i] = (i % 2 ? -1 : 1) / sqrt(1 + (i + 1) * M_1_PI / n);
     }
+}
+
+bool cholesky_is_regular(int64_t n, const double *a, const double *lower, double *x) {
+    fill_start(n, x);
+    double growth = 0;
+    for (int step = 0; step < 2; step++) {
+        for (int64_t i = 0; i < n; i++) {
+            x[i] *= sqrt(a[i * n + i]);
+        }
+        dense_cholesky_solve(n, lower, 1, x);
+        for (int64_t i = 0; i < n; i++) {
+            x[i] *= sqrt(a[i * n + i]);
+        }
+        growth = fmax(growth, normalise(n, x));
+    }
+    return growth < WORST_CONDITION;
+}
+
+double lu_inverse_norm(int64_t n, const double *lu, const int *pivots, double *x) {
+    fill_start(n, x);
     dense_lu_solve(n, lu, pivots, false, 1, x);
     double first = normalise(n, x);
     dense_lu_solve(n, lu, pivots, true, 1, x);
     return fmax(first, normalise(n, x));
 }
 
-static void multiply_sizes(int64_t n, const double *a, const double *x, double *y) {
+static double dot_sizes(int64_t count, const double *a, const double *x) {
+    double sum = 0;
+    for (int64_t j = 0; j < count; j++) {
+        sum += fabs(a[j]) * x[j];
+    }
+    return sum;
+}
+
+// y = P' |L| |U| x. It stands for |A| x, and counts also the rounding errors that elimination leaves in A's zeros.
+static void multiply_factor_sizes(const Balanced *matrix, const double *x, double *y) {
+    int64_t n = matrix->n;
     for (int64_t i = 0; i < n; i++) {
-        y[i] = 0;
-        for (int64_t j = 0; j < n; j++) {
-            y[i] += fabs(a[i * n + j]) * x[j];
-        }
+        y[i] = dot_sizes(n - i, matrix->lu + i * n + i, x + i);
+    }
+    for (int64_t i = n - 1; i >= 0; i--) {
+        y[i] += dot_sizes(i, matrix->lu + i * n, y);
+        dense_swap(1, y + i, y + matrix->pivots[i], 1);
     }
 }
 
@@ -82,19 +113,19 @@ static void multiply_sizes(int64_t n, const double *a, const double *x, double *
 // (Bauer, 1963). Each step of the power method bounds it from above (Collatz, 1942).
 static bool has_good_scaling(const Balanced *matrix) {
     int64_t n = matrix->n;
-    double *inverse = matrix->spare, *x = inverse + n * n, *y = x + n, *next = y + n;
+    double *inverse = matrix->spare, *x = inverse + n * n, *y = x + n;
     dense_identity(n, inverse);
     dense_lu_solve(n, matrix->lu, matrix->pivots, false, n, inverse);
     for (int64_t i = 0; i < n; i++) {
         x[i] = 1;
     }
     for (int step = 0; step < POWER_STEPS; step++) {
-        multiply_sizes(n, matrix->scaled, x, y);
-        multiply_sizes(n, inverse, y, next);
+        multiply_factor_sizes(matrix, x, y);
         bool bounded = true;
         for (int64_t i = 0; i < n; i++) {
-            bounded &= next[i] < WORST_CONDITION * x[i];
-            x[i] = next[i];
+            double next = dot_sizes(n, inverse + i * n, y);
+            bounded &= next < WORST_CONDITION * x[i];
+            x[i] = next;
         }
         if (bounded) {
             return true;

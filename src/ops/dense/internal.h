@@ -34,11 +34,11 @@ typedef struct {
     double *row_scale, *column_scale;
     double *lu;
     int *pivots;   // with room for 2n
-    double *spare; // n×n and 3n more
+    double *spare; // n×n and 2n more
 } Balanced;
 
 static inline int64_t balanced_workspace(int64_t n) {
-    return 3 * n * n + 6 * n;
+    return 3 * n * n + 5 * n;
 }
 
 // The power of two that brings a size into [1/2, 1).
@@ -48,6 +48,8 @@ Balanced balanced_of(int64_t n, const double *a, double *workspace);
 [[nodiscard]] bool balanced_factor(const Balanced *matrix);
 // A lower bound on the norm of the inverse, nearly always close. `x` is room for n numbers.
 double lu_inverse_norm(int64_t n, const double *lu, const int *pivots, double *x);
+// Whether a, scaled to a unit diagonal, is further from singular than rounding. `x` is room for n numbers.
+bool cholesky_is_regular(int64_t n, const double *a, const double *lower, double *x);
 
 // fraction × 2^exponent, since a determinant's factors overflow long before its logarithm does.
 typedef struct {

@@ -22,7 +22,7 @@ int64_t matrix_op_workspace(const MatrixOp *op) {
     int64_t n = op->n, width = n + op->k;
     switch (op->op) {
     case OP_LSTSQ: return (op->m + MIN(op->m, width)) * width + n * n + 3 * n;
-    case OP_CHOLESKY: return 0;
+    case OP_CHOLESKY: return n;
     case OP_EIGVALS:
     case OP_EIGVECS: return n * n + n;
     default: return balanced_workspace(n);
@@ -124,15 +124,11 @@ static bool symmetrise(int64_t n, const double *a, double *mean) {
     return true;
 }
 
-static MatrixFault cholesky(int64_t n, const double *a, double *lower) {
+static MatrixFault cholesky(int64_t n, const double *a, double *lower, double *workspace) {
     if (!symmetrise(n, a, lower)) {
         return MATRIX_NOT_SYMMETRIC;
     }
-    bool definite = dense_cholesky(n, lower);
-    // A pivot this small is the rounding error of a zero.
-    for (int64_t i = 0; definite && i < n; i++) {
-        definite = lower[i * n + i] > sqrt(2 * DBL_EPSILON) * sqrt(a[i * n + i]);
-    }
+    bool definite = dense_cholesky(n, lower) && cholesky_is_regular(n, a, lower, workspace);
     return definite ? MATRIX_FINE : MATRIX_NOT_POSITIVE_DEFINITE;
 }
 
@@ -166,7 +162,7 @@ static MatrixFault run_one(const MatrixOp *op, const double *a, const double *b,
     case OP_INV: dense_identity(n, result); return solve(n, a, n, result, result, workspace);
     case OP_DET:
     case OP_LOGDET: return determinant(op, a, result, workspace);
-    case OP_CHOLESKY: return cholesky(n, a, result);
+    case OP_CHOLESKY: return cholesky(n, a, result, workspace);
     case OP_EIGVALS:
     case OP_EIGVECS: return eigen(n, a, op->op == OP_EIGVECS, result, workspace);
     default:
