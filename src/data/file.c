@@ -17,7 +17,7 @@ static GBytes *cannot_read(Diag *diag, const char *path, int error) {
     return nullptr;
 }
 
-static GBytes *read_stream(Diag *diag, const char *path, int descriptor) {
+GBytes *file_read_stream(Diag *diag, const char *path, int descriptor) {
     size_t limit = (size_t)sysconf(_SC_PHYS_PAGES) / 2 * sysconf(_SC_PAGESIZE);
     g_autofree char *bytes = nullptr;
     size_t size = 0, capacity = 0;
@@ -47,6 +47,10 @@ static GBytes *read_stream(Diag *diag, const char *path, int descriptor) {
 }
 
 GBytes *file_read(Diag *diag, const char *path) {
+    // It cannot be opened by name where it is a socket.
+    if (strcmp(path, "/dev/stdin") == 0) {
+        return file_read_stream(diag, path, STDIN_FILENO);
+    }
     int descriptor = open(path, O_RDONLY | O_CLOEXEC);
     if (descriptor < 0) {
         return cannot_read(diag, path, errno);
@@ -54,7 +58,7 @@ GBytes *file_read(Diag *diag, const char *path) {
     struct stat status;
     bool has_size = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) && status.st_size > 0;
     g_autoptr(GMappedFile) mapped = has_size ? g_mapped_file_new_from_fd(descriptor, false, nullptr) : nullptr;
-    GBytes *bytes = mapped ? g_mapped_file_get_bytes(mapped) : read_stream(diag, path, descriptor);
+    GBytes *bytes = mapped ? g_mapped_file_get_bytes(mapped) : file_read_stream(diag, path, descriptor);
     close(descriptor);
     return bytes;
 }

@@ -22,6 +22,8 @@ static inline Slice slice_of_bytes(GBytes *bytes) {
 
 // Pipes too.
 [[nodiscard]] GBytes *file_read(Diag *diag, const char *path);
+// All that is left of an open file, which stays open. `path` is how errors call it.
+[[nodiscard]] GBytes *file_read_stream(Diag *diag, const char *path, int descriptor);
 // Converted from `encoding` unless that is null, and without a byte order mark. What is taken from it still needs
 // file_check_text, so that a table of numbers is not read twice.
 [[nodiscard]] GBytes *file_read_text(Diag *diag, const char *path, const char *encoding);

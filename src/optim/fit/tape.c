@@ -1,0 +1,165 @@
+#include "optim/fit/tape.h"
+
+#include "graph/walk.h"
+#include "ops/scalar.h"
+
+#include <math.h>
+
+constexpr int64_t MOST_ROWS = 1000;
+
+static bool lies_along(const Shape *shape, const Shape *rows) {
+    Shape both = SCALAR;
+    return shape_broadcast(shape, rows, &both) && shape_equal(&both, rows);
+}
+
+// One row at random from each of equal stretches, so that a periodic signal is not sampled in step.
+static NodeId pick_rows(Diag *diag, Graph *graph, const Tape *tape) {
+    g_autoptr(Array) rows = array_new(diag, VECTOR(tape->rows));
+    for (int64_t i = 0; rows && i < tape->rows; i++) {
+        double within = tape->rows < tape->all_rows ? op_uniform(0, 0, i) : 0;
+        rows->data[i] = MIN(floor((i + within) * tape->all_rows / tape->rows) + 1, tape->all_rows);
+    }
+    return rows ? graph_data(graph, nullptr, rows) : NO_NODE;
+}
+
+static EntryKind kind_of(const Graph *graph, const Node *node, bool varies, const Shape *rows) {
+    if (!lies_along(node->shape, rows)) {
+        return ENTRY_OPAQUE;
+    }
+    if (!varies) {
+        return ENTRY_DATA;
+    }
+    bool moves = node->op == OP_VIEW || node->op == OP_RESHAPE;
+    if (node->op == OP_VARIABLE || (moves && graph_size(graph, node->operand[0]) == 1)) {
+        return ENTRY_COPY;
+    }
+    return op_is_elementwise(node->op) ? ENTRY_ELEMENT : ENTRY_OPAQUE;
+}
+
+// Evaluates the data that the parameters meet. `images` gets each one's node on the sampled rows.
+static bool read_data(Diag *diag, const Model *model, const Walk *walk, Tape *tape, NodeId *images) {
+    Graph *graph = model->problem->graph;
+    Shape shape = *graph_shape(graph, model->residuals);
+    NodeId picked = pick_rows(diag, graph, tape);
+    NodeId *nodes = ARENA_NEW(&tape->arena, NodeId, tape->count);
+    double **results = ARENA_NEW(&tape->arena, double *, tape->count);
+    int count = 0;
+    for (int i = 0; picked && i < tape->count; i++) {
+        for (int k = 0; k < tape->entry[i].arity; k++) {
+            int position = tape->entry[i].operand[k];
+            Entry *entry = &tape->entry[position];
+            if (entry->kind != ENTRY_DATA || entry->data) {
+                continue;
+            }
+            NodeId node = walk->id[position];
+            if (entry->by_row) {
+                node = graph_reshape(graph, graph_broadcast(graph, node, shape), VECTOR(tape->all_rows));
+                node = graph_gather(graph, node, 1, &picked);
+            }
+            images[position] = nodes[count] = entry->by_row ? node : graph_reshape(graph, node, SCALAR);
+            entry->data = results[count++] = ARENA_NEW(&tape->arena, double, entry->by_row ? tape->rows : 1);
+        }
+    }
+    g_autoptr(Evaluator) evaluator = picked ? evaluator_new(diag, model->problem, count, nodes) : nullptr;
+    if (evaluator) {
+        evaluator_run(evaluator, ARENA_NEW(&tape->arena, double, model->problem->size), results);
+    }
+    return evaluator;
+}
+
+// The model again, on the sampled rows.
+static bool thin(Diag *diag, Graph *graph, const Walk *walk, Tape *tape, NodeId *images) {
+    for (int i = 0; i < tape->count; i++) {
+        const Entry *entry = &tape->entry[i];
+        if (entry->kind == ENTRY_DATA && entry->data && entry->by_row) {
+            g_autoptr(Array) array = array_of(diag, VECTOR(tape->rows), entry->data);
+            if (!array) {
+                return false;
+            }
+            images[i] = graph_data(graph, nullptr, array);
+        } else if (entry->kind != ENTRY_DATA) {
+            NodeId operand[MAX_ELEMENT_ARITY] = {walk->id[i]};
+            for (int k = 0; k < entry->arity; k++) {
+                operand[k] = images[entry->operand[k]];
+            }
+            images[i] = entry->kind == ENTRY_ELEMENT
+                            ? graph_elementwise(graph, entry->op, operand[0], operand[1], operand[2])
+                            : operand[0];
+        }
+    }
+    tape->residuals = images[tape->count - 1];
+    return true;
+}
+
+bool tape_init(Diag *diag, const Model *model, Tape *tape) {
+    Graph *graph = model->problem->graph;
+    g_auto(Walk) walk = graph_walk(graph, 1, &model->residuals);
+    g_autofree bool *varies = walk_mark_dependent(graph, &walk, model->leaf_count, model->leaves);
+    *tape = (Tape){.count = walk.count,
+                   .leaf_count = model->leaf_count,
+                   .all_rows = graph_size(graph, model->residuals),
+                   .residuals = model->residuals};
+    tape->rows = MIN(tape->all_rows, MOST_ROWS);
+    tape->entry = ARENA_NEW(&tape->arena, Entry, walk.count);
+    tape->offset = ARENA_NEW(&tape->arena, int64_t, model->leaf_count + 1);
+    bool is_by_element = true;
+    for (int i = 0; i < walk.count; i++) {
+        const Node *node = graph_node(graph, walk.id[i]);
+        Entry *entry = &tape->entry[i];
+        *entry = (Entry){.kind = kind_of(graph, node, varies[i], graph_shape(graph, model->residuals)),
+                         .op = node->op,
+                         .arity = varies[i] ? node->arity : 0,
+                         .by_row = shape_size(node->shape) > 1};
+        entry->operand = ARENA_NEW(&tape->arena, int, entry->arity);
+        for (int k = 0; k < entry->arity; k++) {
+            entry->operand[k] = walk_position(&walk, node->operand[k]);
+        }
+        entry->by_row &= entry->kind != ENTRY_COPY || tape->entry[entry->operand[0]].by_row;
+        bool is_number = node->op == OP_UNKNOWN && shape_size(node->shape) == 1;
+        is_by_element &= !varies[i] || entry->kind != ENTRY_OPAQUE || is_number;
+        // What is opaque and free of the parameters can only serve another opaque entry.
+        entry->kind = !varies[i] && entry->kind == ENTRY_OPAQUE ? ENTRY_DATA : entry->kind;
+        entry->data = !varies[i] && !lies_along(node->shape, graph_shape(graph, model->residuals))
+                          ? arena_copy(&tape->arena, &(double){NAN}, 1, sizeof(double))
+                          : nullptr;
+        entry->by_row &= !entry->data;
+    }
+    for (int leaf = 0; leaf < model->leaf_count; leaf++) {
+        tape->offset[leaf + 1] = tape->offset[leaf] + graph_size(graph, model->leaves[leaf]);
+        int position = walk_position(&walk, model->leaves[leaf]);
+        if (position >= 0) {
+            tape->entry[position].kind = ENTRY_PARAMETER;
+            tape->entry[position].leaf = leaf;
+        }
+    }
+    g_autofree NodeId *images = g_new0(NodeId, walk.count);
+    return read_data(diag, model, &walk, tape, images) &&
+           (!is_by_element || tape->rows == tape->all_rows || thin(diag, graph, &walk, tape, images));
+}
+
+void tape_clear(Tape *tape) {
+    arena_clear(&tape->arena);
+}
+
+void tape_run(Tape *tape, const double *x, int64_t row, int last) {
+    for (Entry *entry = tape->entry; entry <= tape->entry + last; entry++) {
+        double operand[MAX_ELEMENT_ARITY] = {};
+        entry->pending = false;
+        for (int k = 0; k < entry->arity; k++) {
+            entry->pending |= tape->entry[entry->operand[k]].pending;
+            operand[k % MAX_ELEMENT_ARITY] = tape->entry[entry->operand[k]].value;
+        }
+        switch (entry->kind) {
+        case ENTRY_DATA: entry->value = entry->data ? entry->data[entry->by_row ? row : 0] : NAN; break;
+        case ENTRY_PARAMETER:
+            entry->value = x[tape->offset[entry->leaf]];
+            entry->pending = isnan(entry->value);
+            break;
+        case ENTRY_COPY: entry->value = operand[0]; break;
+        case ENTRY_ELEMENT:
+            entry->value = entry->pending ? NAN : op_apply(entry->op, operand[0], operand[1], operand[2]);
+            break;
+        case ENTRY_OPAQUE: entry->value = NAN; break;
+        }
+    }
+}
