@@ -2,11 +2,13 @@
 
 #include "diff/lower.h"
 #include "print/spell.h"
+#include "simplify/simplify.h"
 
 bool formula_print(Diag *diag, GString *out, Graph *graph, NodeId root, Notation notation) {
     if (!lower_for_reading(diag, graph, 1, &root)) {
         return false;
     }
+    root = simplify(graph, root);
     if (!graph_check_limit(diag, graph)) {
         return false;
     }

@@ -1,0 +1,77 @@
+#include "simplify/simplify.h"
+
+#include "graph/walk.h"
+#include "simplify/collect.h"
+
+// In terms made. A textbook exercise takes a few thousand.
+constexpr int64_t BUDGET = 200'000;
+constexpr int MAX_CONDITIONS = 3;
+constexpr int MAX_BRANCHED_NODES = 500;
+// Past this size a formula is printed with named parts, so its nodes are what counts.
+constexpr int64_t LARGE_FORMULA = 400;
+
+int64_t formula_size(const Graph *graph, NodeId root) {
+    g_auto(Walk) walk = graph_walk(graph, 1, &root);
+    g_autofree int64_t *size = g_new0(int64_t, walk.count);
+    for (int i = 0; i < walk.count; i++) {
+        const Node *node = graph_node(graph, walk.id[i]);
+        bool is_symbol = node->op <= OP_NE || node->op == OP_MATMUL || node->op == OP_VARIABLE || node->op == OP_JOIN ||
+                         graph_is_transpose(graph, walk.id[i]);
+        size[i] = !is_symbol;
+        for (int k = node->op == OP_CALL; k < node->arity; k++) {
+            size[i] = MIN(size[i] + size[walk_position(&walk, node->operand[k])], INT32_MAX);
+        }
+    }
+    return size[walk.count - 1];
+}
+
+static int node_count(const Graph *graph, NodeId root) {
+    g_auto(Walk) walk = graph_walk(graph, 1, &root);
+    return walk.count;
+}
+
+// `best` where they are about level.
+static NodeId shorter(const Graph *graph, NodeId best, NodeId other) {
+    int64_t size = formula_size(graph, best), other_size = formula_size(graph, other);
+    if (size > LARGE_FORMULA) {
+        return other_size <= LARGE_FORMULA || node_count(graph, other) < node_count(graph, best) ? other : best;
+    }
+    return other_size + 1 < size ? other : best;
+}
+
+// The first condition of an `if` that holds for the whole formula, not per element.
+static NodeId first_condition(const Graph *graph, NodeId root) {
+    g_auto(Walk) walk = graph_walk(graph, 1, &root);
+    for (int i = walk.count - 1; i >= 0 && walk.count <= MAX_BRANCHED_NODES; i--) {
+        const Node *node = graph_node(graph, walk.id[i]);
+        const Node *condition = node->op == OP_IF ? graph_node(graph, node->operand[0]) : nullptr;
+        if (condition && condition->truth && condition->shape->rank == 0 && condition->op != OP_NUMBER) {
+            return node->operand[0];
+        }
+    }
+    return NO_NODE;
+}
+
+// The chain rule scatters a branch's condition all over the derivative; deciding it once gathers the pieces.
+static NodeId simplify_branches(Graph *graph, NodeId root, int conditions) {
+    root = collect_terms(graph, root, FORM_SHORTEST, BUDGET >> (MAX_CONDITIONS - conditions));
+    NodeId condition = conditions && !graph_node(graph, root)->has_derivative ? first_condition(graph, root) : NO_NODE;
+    if (!condition) {
+        return root;
+    }
+    NodeId branch[] = {root, root};
+    for (int holds = 0; holds < 2; holds++) {
+        NodeId truth = graph_truth(graph, holds);
+        graph_substitute(graph, 1, &branch[holds], 1, &condition, &truth);
+        branch[holds] = simplify_branches(graph, branch[holds], conditions - 1);
+    }
+    return branch[0] == branch[1] ? branch[0] : shorter(graph, graph_if(graph, condition, branch[1], branch[0]), root);
+}
+
+NodeId simplify(Graph *graph, NodeId root) {
+    return shorter(graph, simplify_branches(graph, root, MAX_CONDITIONS), simplify_lightly(graph, root));
+}
+
+NodeId simplify_expanded(Graph *graph, NodeId root) {
+    return collect_terms(graph, root, FORM_EXPANDED, BUDGET);
+}
