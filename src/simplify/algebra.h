@@ -61,8 +61,8 @@ typedef enum : uint8_t {
     MODE_ONLY_SINES,
     MODE_SMALL_COSINES, // multiple angles are expanded
     MODE_SMALL_SINES,
-    MODE_DOUBLE_ANGLES, // squares of sin and cos become cos of the double angle
-    MODE_EXPONENTIALS,  // hyperbolic functions and the sigmoid become exponentials
+
+    MODE_EXPONENTIALS, // hyperbolic functions and the sigmoid become exponentials
     MODE_COUNT,
 } Mode;
 
@@ -156,17 +156,23 @@ Sum *kernel_relation(Algebra *al, const Kernel *kernel, Mode mode, int *degree);
 // What the kernel is spelled out as in this mode, or null.
 Sum *kernel_spelled_out(Algebra *al, const Kernel *kernel, Mode mode);
 
-// Normal forms: normal.c and factor.c.
+// Normal forms: normal.c, factor.c and waves.c.
 
 // Multiplies out, and applies the mode's relations. Denominators stay as they are.
 Sum *sum_expand(Algebra *al, Sum *sum, Mode mode);
 Sum *sum_expand_product(Algebra *al, Sum *a, Sum *b, Mode mode);
 // What all terms have in common, with the lowest power of each kernel.
 Term sum_common(Algebra *al, const Sum *sum);
+// Whether a term is divided by a group.
+bool sum_has_denominator(const Sum *sum);
 // Zero or one term: over a common denominator, cancelled and factored.
 Sum *sum_normal(Algebra *al, Sum *sum, Mode mode);
 // Of expanded sums; null where there is a remainder.
 Sum *sum_divide(Algebra *al, Sum *a, Sum *b);
+// As sum_divide, but knows the mode's relations and those of square roots.
+Sum *sum_divide_with_relations(Algebra *al, Sum *a, Sum *b, Mode mode);
+// An expanded sum with its products of sines and cosines turned into sums.
+Sum *sum_as_waves(Algebra *al, Sum *sum);
 // An expanded sum as one term, in as many factors as can be found.
 Term sum_factor(Algebra *al, Sum *sum);
 

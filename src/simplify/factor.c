@@ -178,8 +178,33 @@ static bool is_plain_divisor(const Sum *sum) {
     return plain;
 }
 
+// The sum whose square this is, found term by term from the highest; else null.
+static Sum *square_root(Algebra *al, Sum *sum) {
+    Term lead = step_raised(al, sum->term[0], HALF);
+    lead.coefficient = WHOLE(llround(sqrt(fabs(ratio_value(sum->term[0].coefficient)))));
+    for (int i = 0; i < lead.count; i++) {
+        if (!ratio_is_whole(lead.factor[i].power) && lead.factor[i].kernel->sign == SIGN_UNKNOWN) {
+            return nullptr;
+        }
+    }
+    Sum *root = sum_of_term(al, lead);
+    for (int round = 0; root && root->count && round < sum->count; round++) {
+        Sum *rest = sum_sub(al, sum, sum_expand_product(al, root, root, MODE_PLAIN));
+        if (!rest || !rest->count) {
+            return rest ? root : nullptr;
+        }
+        if (!is_multiple(rest->term[0], lead) || term_compare(&rest->term[0], &sum->term[0]) <= 0) {
+            return nullptr;
+        }
+        Term next = term_mul(al, term_div(al, rest->term[0], lead), CONSTANT_TERM(HALF));
+        root = ratio_is_whole(next.coefficient) ? sum_add(al, root, sum_of_term(al, next)) : nullptr;
+    }
+    return nullptr;
+}
+
 static Sum *proper_factor(Algebra *al, Sum *sum) {
     Sum *factor = binomial_factor(al, sum);
+    factor = factor || sum->count < 3 ? factor : square_root(al, sum);
     for (int i = 0; i < MIN(sum->count, 3); i++) {
         for (int k = 0; !factor && k < sum->term[i].count; k++) {
             factor = factor_without(al, sum, sum->term[i].factor[k].kernel);

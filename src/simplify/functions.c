@@ -271,10 +271,7 @@ Sum *kernel_relation(Algebra *al, const Kernel *kernel, Mode mode, int *degree) 
     if (kernel->op == OP_ABS) {
         return square(al, u);
     }
-    if (mode == MODE_DOUBLE_ANGLES && (kernel->op == OP_SIN || kernel->op == OP_COS)) {
-        Sum *doubled = sum_function(al, OP_COS, sum_scale(al, u, WHOLE(2)));
-        return sum_scale(al, (kernel->op == OP_SIN ? sum_sub : sum_add)(al, whole(al, 1), doubled), HALF);
-    }
+
     bool to_cosines = mode == MODE_COSINES || mode == MODE_ONLY_COSINES || mode == MODE_SMALL_COSINES;
     for (size_t k = 0; mode != MODE_PLAIN && k < G_N_ELEMENTS(squares); k++) {
         if (squares[k].op == kernel->op && squares[k].to_cosines == to_cosines) {

@@ -4,6 +4,7 @@
 constexpr int MAX_EXPANDED_POWER = 16;
 constexpr int MAX_PRODUCT_TERMS = 2000;
 constexpr int MAX_NORMAL_DEPTH = 60;
+constexpr int MAX_CONJUGATES = 2;
 
 static Sum *multiplied_out(Algebra *al, Sum *a, Sum *b) {
     if (!a || !b || algebra_is_spent(al) || (int64_t)a->count * b->count > MAX_PRODUCT_TERMS) {
@@ -168,7 +169,11 @@ static Sum *divide_with_relations(Algebra *al, Sum *a, Sum *b, Mode mode, int ro
                  : quotient;
 }
 
-static bool has_denominator(const Sum *sum) {
+Sum *sum_divide_with_relations(Algebra *al, Sum *a, Sum *b, Mode mode) {
+    return divide_with_relations(al, a, b, mode, MAX_CONJUGATES);
+}
+
+bool sum_has_denominator(const Sum *sum) {
     for (int i = 0; i < sum->count; i++) {
         for (int k = 0; k < sum->term[i].count; k++) {
             if (sum->term[i].factor[k].power.top < 0 && sum->term[i].factor[k].kernel->kind == KERNEL_GROUP) {
@@ -190,7 +195,7 @@ static Term cancel(Algebra *al, Term outside, Sum **numerator, Mode mode) {
                 continue;
             }
             for (int times = 0; times < (pass ? MAX_EXPANDED_POWER : below) && (*numerator)->count > 1; times++) {
-                Sum *quotient = divide_with_relations(al, *numerator, f.kernel->inner, mode, pass ? 0 : 2);
+                Sum *quotient = divide_with_relations(al, *numerator, f.kernel->inner, mode, pass ? 0 : MAX_CONJUGATES);
                 if (!quotient) {
                     break;
                 }
@@ -220,7 +225,7 @@ static Sum *find_normal(Algebra *al, Sum *sum, Mode mode) {
         return numerator;
     }
     Term rest;
-    if (has_denominator(numerator)) {
+    if (sum_has_denominator(numerator)) {
         rest = sum_as_term(al, sum_normal(al, numerator, mode));
     } else {
         Term shared = sum_common(al, numerator);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 constexpr int MAX_ROUNDS = 8;
+constexpr int MAX_SIDE_TERMS = 9;
 constexpr int MAX_POLISHED_FACTORS = 12;
 
 typedef struct {
@@ -130,6 +131,50 @@ static void merge_brackets(Polish *p, Factor a, Factor b) {
     }
 }
 
+// (sin(x) + cos(x))/(1 + 2*sin(x)*cos(x)) is 1/(sin(x) + cos(x)).
+static void divide_into(Polish *p, Factor above, Factor below) {
+    Algebra *al = p->al;
+    if (above.kernel->kind != KERNEL_GROUP || below.kernel->kind != KERNEL_GROUP || above.power.top < 0 ||
+        below.power.top > 0 || !ratio_is_whole(above.power) || !ratio_is_whole(below.power) ||
+        above.kernel->inner->count > MAX_SIDE_TERMS / 2) {
+        return;
+    }
+    Sum *quotient = sum_divide_with_relations(al, below.kernel->inner, above.kernel->inner, MODE_COSINES);
+    Term ratio = term_mul(al, term_of(al, above.kernel, WHOLE(-1)), term_of(al, below.kernel, WHOLE(1)));
+    offer_times(p, term_mul(al, p->term, ratio), sum_raise(al, quotient, WHOLE(-1)));
+}
+
+// Multiplies out the numerator (`sign` 1) or the denominator (-1), under the power that its factors share.
+static void open_side(Polish *p, int sign) {
+    Algebra *al = p->al;
+    Term side = CONSTANT_TERM(WHOLE(1));
+    Ratio shared = WHOLE(0);
+    int64_t terms = 1;
+    for (int i = 0; i < p->term.count; i++) {
+        Factor f = p->term.factor[i];
+        if (f.power.top * sign > 0 && f.kernel->kind != KERNEL_ROOTED) {
+            side = term_mul(al, side, term_of(al, f.kernel, f.power));
+            shared = ratio_gcd(shared, f.power);
+        }
+    }
+    int64_t power = ratio_is_whole(shared) && shared.top ? sign * shared.top : sign;
+    Term root = CONSTANT_TERM(WHOLE(1));
+    for (int i = 0; i < side.count; i++) {
+        Factor f = {side.factor[i].kernel, ratio_div(side.factor[i].power, WHOLE(power))};
+        root = term_mul(al, root, term_of(al, f.kernel, f.power));
+        if (f.kernel->kind == KERNEL_GROUP) {
+            terms =
+                MIN(terms * (1 + MIN(ratio_floor(f.power), MAX_SIDE_TERMS) * (f.kernel->inner->count - 1)), INT32_MAX);
+        }
+    }
+    if (terms > 1 && terms <= MAX_SIDE_TERMS) {
+        Sum *opened = sum_expand(al, sum_of_term(al, root), MODE_PLAIN);
+        Term rest = term_div(al, p->term, side);
+        offer_times(p, rest, sum_raise(al, opened, WHOLE(power)));
+        offer_times(p, rest, sum_raise(al, sum_as_waves(al, opened), WHOLE(power)));
+    }
+}
+
 static Term function_raised(Algebra *al, Op op, Sum *u, int64_t n) {
     return n ? term_raise(al, sum_as_term(al, sum_function(al, op, u)), n) : CONSTANT_TERM(WHOLE(1));
 }
@@ -205,6 +250,7 @@ static void trade_factors(Polish *p) {
             if (k != i && f.kernel->kind == KERNEL_POWER) {
                 merge_powers(p, f, term.factor[k]);
             }
+            divide_into(p, f, term.factor[k]);
             if (k > i) {
                 merge_brackets(p, f, term.factor[k]);
             }
@@ -240,6 +286,8 @@ Sum *term_polish(Algebra *al, Term term) {
             trade_factors(&p);
         }
         if (p.best == before) {
+            open_side(&p, 1);
+            open_side(&p, -1);
             shorten_groups(&p);
         }
         if (p.best == before) {

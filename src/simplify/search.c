@@ -8,13 +8,14 @@ constexpr int64_t WORK_PER_SEARCH = 60'000;
 constexpr int MAX_SEARCH_DEPTH = 12;
 constexpr int MAX_GROUPED_TERMS = 40;
 constexpr int MAX_PAIRED_TERMS = 5;
+constexpr int MAX_WAVE_TERMS = 8;
 
 // Which identities could apply.
 typedef struct {
-    int sides;          // trigonometric and hyperbolic factors
-    bool has_derived;   // a function that a mode spells out
-    bool has_square;    // of sin or cos
-    bool has_hyperbola; // or a sigmoid
+    int sides;        // trigonometric and hyperbolic factors
+    bool has_derived; // a function that a mode spells out
+
+    bool has_hyperbola;
     bool has_exp;
     bool has_angles; // more than one
     const Sum *angle;
@@ -34,7 +35,7 @@ static void survey(const Sum *sum, Survey *s) {
             }
             s->sides += (op >= OP_SIN && op <= OP_COT) || (op >= OP_SINH && op <= OP_TANH);
             s->has_derived |= (op >= OP_TAN && op <= OP_COT) || op == OP_TANH || op == OP_LOG2 || op == OP_LOG10;
-            s->has_square |= (op == OP_SIN || op == OP_COS) && ratio_is(f.power, 2);
+
             s->has_hyperbola |= op >= OP_SINH && op <= OP_TANH;
             s->has_exp |= f.kernel->kind == KERNEL_EXPONENTIAL;
         }
@@ -49,7 +50,7 @@ static bool mode_applies(Mode mode, const Survey *s) {
     case MODE_ONLY_SINES: return s->has_derived;
     case MODE_SMALL_COSINES:
     case MODE_SMALL_SINES: return s->has_angles;
-    case MODE_DOUBLE_ANGLES: return s->has_square;
+
     case MODE_EXPONENTIALS: return s->has_hyperbola && (s->has_exp || s->sides > 1);
     default: return true;
     }
@@ -213,7 +214,11 @@ static Sum *search(Algebra *al, Sum *sum) {
     for (Mode mode = 0; mode < MODE_COUNT; mode++) {
         Sum *expanded = sum_expand(al, normal[mode], MODE_PLAIN);
         if (expanded && expanded->count * ATOM_COST < sum_write(al, best).cost) {
-            best = sum_shorter(al, best, each_polished(al, expanded));
+            bool regroups = al->depth == 1 && mode == MODE_PLAIN && !polynomial_names(expanded);
+            best = sum_shorter(al, best, regroups ? regrouped(al, expanded, false) : each_polished(al, expanded));
+        }
+        if (mode == MODE_COSINES && expanded && expanded->count <= MAX_WAVE_TERMS) {
+            best = sum_shorter(al, best, sum_as_waves(al, expanded));
         }
     }
     if (!has_collapsed) {

@@ -2,9 +2,11 @@
 
 #include "graph/walk.h"
 #include "simplify/collect.h"
+#include "simplify/matrix.h"
 
 // In terms made. A textbook exercise takes a few thousand.
 constexpr int64_t BUDGET = 200'000;
+constexpr int MATRIX_ROUNDS = 4;
 constexpr int MAX_CONDITIONS = 3;
 constexpr int MAX_BRANCHED_NODES = 500;
 // Past this size a formula is printed with named parts, so its nodes are what counts.
@@ -68,8 +70,28 @@ static NodeId simplify_branches(Graph *graph, NodeId root, int conditions) {
     return branch[0] == branch[1] ? branch[0] : shorter(graph, graph_if(graph, condition, branch[1], branch[0]), root);
 }
 
+static bool has_arrays(const Graph *graph, NodeId root) {
+    g_auto(Walk) walk = graph_walk(graph, 1, &root);
+    for (int i = 0; i < walk.count; i++) {
+        const Node *node = graph_node(graph, walk.id[i]);
+        if (node->shape->rank && node->op != OP_JOIN) {
+            return true;
+        }
+    }
+    return false;
+}
+
 NodeId simplify(Graph *graph, NodeId root) {
-    return shorter(graph, simplify_branches(graph, root, MAX_CONDITIONS), simplify_lightly(graph, root));
+    if (!has_arrays(graph, root)) {
+        return shorter(graph, simplify_branches(graph, root, MAX_CONDITIONS), simplify_lightly(graph, root));
+    }
+    // Each of the two passes uncovers work for the other.
+    NodeId before = NO_NODE;
+    for (int round = 0; round < MATRIX_ROUNDS && root != before; round++) {
+        before = root;
+        root = simplify_branches(graph, matrix_form(graph, root), MAX_CONDITIONS);
+    }
+    return root;
 }
 
 NodeId simplify_expanded(Graph *graph, NodeId root) {

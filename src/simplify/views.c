@@ -23,10 +23,3 @@ bool view_is_diagonal(const Shape *wide, const Shape *narrow, const ViewMap *map
     return shape_is_square(wide) && narrow->rank == 1 && narrow->dim[0] == wide->dim[0] && map->step[0][0] == 1 &&
            map->step[1][0] == 1;
 }
-
-bool graph_is_broadcast(Graph *graph, NodeId id) {
-    const Node *node = graph_node(graph, id);
-    Shape both;
-    return node->op == OP_VIEW && shape_broadcast(graph_shape(graph, node->operand[0]), node->shape, &both) &&
-           shape_equal(&both, node->shape) && graph_broadcast(graph, node->operand[0], both) == id;
-}

@@ -11,5 +11,3 @@ typedef struct {
 
 [[nodiscard]] bool view_as_slicing(const Shape *wide, const Shape *narrow, const ViewMap *map, Slicing *out);
 bool view_is_diagonal(const Shape *wide, const Shape *narrow, const ViewMap *map);
-// Whether the node is a VIEW that stretches its operand as an operation on elements would.
-bool graph_is_broadcast(Graph *graph, NodeId id);

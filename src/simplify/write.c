@@ -5,6 +5,7 @@
 
 constexpr int BRACKET_COST = 2;
 constexpr int SIGN_COST = 1;
+constexpr int NESTED_FRACTION_COST = 9;
 constexpr int MAX_COST = 1 << 28;
 
 static Written combine(Algebra *al, Op op, Written a, Written b) {
@@ -37,11 +38,13 @@ static Written write_kernel(Algebra *al, Kernel *kernel) {
     return kernel->written.node ? kernel->written : sum_write(al, kernel->inner);
 }
 
-// Numbers before arrays; then constants, names, powers, functions and brackets.
+// Numbers before arrays; then constants, names, powers, polynomials, exponentials, functions and other brackets.
 static int factor_class(Algebra *al, Kernel *kernel) {
     const Node *node = graph_node(al->graph, write_kernel(al, kernel).node);
     int place = 4 * kernel->kind;
-    if (kernel->kind == KERNEL_LEAF && node->arity && node->op != OP_VIEW) {
+    if (kernel->kind == KERNEL_GROUP && kernel->inner->depth == 0 && !kernel->is_radicand) {
+        place = 4 * KERNEL_POWER + 1;
+    } else if (kernel->kind == KERNEL_LEAF && node->arity && node->op != OP_VIEW) {
         place = 4 * KERNEL_FUNCTION + 1;
     } else if (kernel->kind == KERNEL_LEAF && node->name) {
         place += node->op == OP_CONSTANT ? 1 : 2 + node->varies;
@@ -66,6 +69,9 @@ static int compare_kernels(Algebra *al, Kernel *a, Kernel *b) {
         order = a->op == OP_SEC && b->op == OP_TAN ? -1 : order;
     } else if (a->kind == KERNEL_GROUP) {
         order = a->inner->weight - b->inner->weight;
+        order = order ? order
+                      : ratio_compare(a->inner->term[a->inner->count - 1].coefficient,
+                                      b->inner->term[b->inner->count - 1].coefficient);
     }
     return order ? order : a->id - b->id;
 }
@@ -162,16 +168,20 @@ static void put_exponential(Fraction *f, Term term, int first) {
 
 // The bracket that can take the term's minus sign, as in x*(1 - y); else null.
 static const Kernel *sign_taker(Term term) {
+    const Kernel *taker = nullptr;
     for (int i = 0; i < term.count; i++) {
         const Kernel *kernel = term.factor[i].kernel;
-        for (int k = 0; kernel->kind == KERNEL_GROUP && ratio_is(term.factor[i].power, 1) && k < kernel->inner->count;
+        Ratio power = term.factor[i].power;
+        int negatives = 0;
+        for (int k = 0; kernel->kind == KERNEL_GROUP && ratio_is(ratio_abs(power), 1) && k < kernel->inner->count;
              k++) {
-            if (kernel->inner->term[k].coefficient.top < 0 && kernel->inner->count == 2) {
-                return kernel;
-            }
+            negatives += kernel->inner->term[k].coefficient.top < 0;
+        }
+        if (negatives && 2 * negatives >= kernel->inner->count && (!taker || power.top > 0)) {
+            taker = kernel;
         }
     }
-    return nullptr;
+    return taker;
 }
 
 // `term` is in reading order. Its sign is written only if `is_signed`.
@@ -188,7 +198,11 @@ static Written write_term(Algebra *al, Term term, bool is_signed) {
         } else if (kernel->kind != KERNEL_ROOTED || !ratio_equal(power, HALF)) {
             Written base =
                 kernel == taker ? sum_write(al, sum_scale(al, kernel->inner, WHOLE(-1))) : write_kernel(al, kernel);
-            base.cost += kernel->kind == KERNEL_GROUP ? BRACKET_COST : 0;
+            if (kernel->kind == KERNEL_GROUP) {
+                base.cost +=
+                    BRACKET_COST +
+                    (kernel->inner->count > 1 && sum_has_denominator(kernel->inner) ? NESTED_FRACTION_COST : 0);
+            }
             put(&f, power.top < 0, raised(al, base, ratio_abs(power)));
         }
     }
