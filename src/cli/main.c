@@ -1,6 +1,8 @@
 #include "base/interrupt.h"
 #include "base/threads.h"
+#include "cli/help.h"
 #include "cli/options.h"
+#include "cli/repl.h"
 #include "cli/run.h"
 #include "data/file.h"
 
@@ -26,7 +28,8 @@ static void catch_signals(void) {
 static ExitCode run_file(Interp *in, Console *console, const char *path) {
     bool is_stdin = g_str_equal(path, "-");
     Diag diag;
-    g_autoptr(GBytes) bytes = file_read(&diag, is_stdin ? "/dev/stdin" : path);
+    g_autoptr(GBytes) bytes =
+        is_stdin ? file_read_stream(&diag, "standard input", STDIN_FILENO) : file_read(&diag, path);
     if (!bytes) {
         if (interrupt_pending()) {
             return EXIT_INTERRUPTED;
@@ -58,7 +61,20 @@ static ExitCode run(Interp *in, Console *console, const Options *options) {
     } else if (options->path || !opens_repl) {
         code = run_file(in, console, options->path ? options->path : "-");
     }
-    return code;
+    return opens_repl && code != EXIT_USAGE ? repl_run(in, console, !has_script) : code;
+}
+
+static ExitCode write_help(Interp *in, Console *console, const Options *options) {
+    g_autoptr(GString) text = g_string_new(nullptr);
+    Diag diag;
+    if (options->action == ACTION_REFERENCE) {
+        help_reference(text, in);
+    } else if (!help_on(&diag, text, in, options->topic, &console->output.style)) {
+        console_error(console, &diag);
+        return EXIT_USAGE;
+    }
+    console_write(console, text->str);
+    return EXIT_OK;
 }
 
 static ExitCode act(Console *console, const Options *options) {
@@ -68,7 +84,7 @@ static ExitCode act(Console *console, const Options *options) {
     }
     threads_set_count(options->threads);
     g_autoptr(Interp) in = interp_new(options->settings, &console->output);
-    return run(in, console, options);
+    return (options->action == ACTION_RUN ? run : write_help)(in, console, options);
 }
 
 int main(int argc, char **argv) {

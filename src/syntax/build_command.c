@@ -78,15 +78,14 @@ static void add_constraints(Builder *b, Ast *list, const Ast *item) {
 }
 
 static bool check_clause(Diag *diag, Command command, const Token *word, const Clause *clause, const Ast *items) {
-    const Word *about = &clause_words[word->clause].about;
-    Holds holds = clause_holds(command, word->clause);
+    const Word *about = &clause_of(command, word->clause)->about;
+    Holds holds = clause_of(command, word->clause)->holds;
     for (int k = 0; k < items->count; k++) {
         const char *wanted = misfit(holds, items->child[k]);
         if (wanted) {
-            const char *example = holds == HOLDS_RANGES ? command_words[command].about.example : about->example;
-            const char *last_line = strrchr(example, '\n');
+            const char *last_line = strrchr(about->example, '\n');
             return FAIL(diag, items->child[k]->span, "`%s` takes %s", about->word, wanted) ||
-                   MEND(diag, "as in `%s`", last_line ? last_line + 1 : example);
+                   MEND(diag, "as in `%s`", last_line ? last_line + 1 : about->example);
         }
     }
     if (holds == HOLDS_COUNT && clause->unit == UNIT_NONE) {

@@ -2,6 +2,9 @@
 
 #include "syntax/leibniz.h"
 
+// Commands and branches nest without brackets too.
+constexpr int MAX_CONTEXTS = 3 * MAX_BRACKETS;
+
 #define KIND(name) TOKEN_SET(TOKEN_##name)
 
 constexpr TokenSet ENDS_OPERAND = KIND(NUMBER) | KIND(TEXT) | KIND(NAME) | KIND(FIELD) | KIND(PRIME) | KIND(UNIT) |
@@ -50,6 +53,10 @@ static bool enter(Filter *f, ContextKind kind) {
     if (f->depth + 1 == MAX_CONTEXTS) {
         return FAIL(f->builder.diag, filter_span(f, f->token), "this expression is nested too deeply") ||
                MEND(f->builder.diag, "give its parts names of their own");
+    }
+    if (f->depth + 1 == f->capacity) {
+        f->capacity *= 2;
+        f->context = g_renew(Context, f->context, f->capacity);
     }
     const Context *outer = filter_top(f);
     f->depth++;
@@ -122,7 +129,7 @@ static int clause_owner(const Filter *f, ClauseKind clause) {
 
 static Holds holds_at_top(const Filter *f) {
     const Context *top = filter_top(f);
-    return top->clause == CLAUSE_COUNT ? HOLDS_ONE : clause_holds(top->command, top->clause);
+    return top->clause == CLAUSE_COUNT ? HOLDS_ONE : clause_of(top->command, top->clause)->holds;
 }
 
 // Looking ahead.
@@ -210,7 +217,7 @@ static int for_owner(const Filter *f) {
     return f->context[owner].command == COMMAND_PLOT && !(f->token->starts_line && body_follows(f->token)) ? owner : 0;
 }
 
-static bool line_continues(const Filter *f) {
+bool filter_line_continues(const Filter *f) {
     switch (f->token->kind) {
     case TOKEN_THEN:
     case TOKEN_ELSE: return true;
@@ -572,23 +579,34 @@ static bool on_token(Filter *f) {
     }
 }
 
-Filter filter_start(Builder builder, Token *tokens, Context *contexts) {
-    contexts[0] = (Context){.kind = IN_STATEMENTS, .command = COMMAND_COUNT, .clause = CLAUSE_COUNT};
-    grammar_pstate *parser = grammar_pstate_new();
-    if (!parser) {
+Filter filter_new(Diag *diag, Script *script) {
+    Filter f = {
+        .builder = {.diag = diag, .script = script},
+        .tokens = {.diag = diag, .script = script},
+        .parser = grammar_pstate_new(),
+        .pushed = TOKEN_SEMICOLON,
+        .capacity = 16,
+    };
+    if (!f.parser) {
         g_error("out of memory");
     }
-    return (Filter){
-        .builder = builder, .parser = parser, .token = tokens, .pushed = TOKEN_SEMICOLON, .context = contexts};
+    f.context = g_new(Context, f.capacity);
+    f.context[0] = (Context){.kind = IN_STATEMENTS, .command = COMMAND_COUNT, .clause = CLAUSE_COUNT};
+    return f;
 }
 
 void filter_clear(Filter *f) {
-    g_clear_pointer(&f->parser, grammar_pstate_delete);
+    tokens_clear(&f->tokens);
+    grammar_pstate_delete(f->parser);
+    g_free(f->context);
 }
 
-bool filter_run(Filter *f) {
-    for (; f->token->kind != TOKEN_YYEOF; f->previous = f->token++) {
-        if (f->token->starts_line && may_end(f) && !line_continues(f) && !end_statement(f)) {
+bool filter_run(Filter *f, size_t end) {
+    if (!tokens_scan(&f->tokens)) {
+        return false;
+    }
+    for (f->token = f->tokens.token; f->token->kind != TOKEN_YYEOF && f->token->start < end; f->previous = f->token++) {
+        if (f->token->starts_line && may_end(f) && !filter_line_continues(f) && !end_statement(f)) {
             return false;
         }
         if (at_statement_start(f)) {
@@ -625,8 +643,10 @@ Outlook filter_outlook(const Filter *f) {
             outlook.clauses |= CLAUSE_BIT(clause);
         }
     }
-    for (int depth = top->bracket; depth > 0; depth = f->context[depth - 1].bracket) {
-        outlook.open_brackets++;
+    for (const Context *context = top; context > f->context; context--) {
+        outlook.open_brackets += context->kind <= IN_INDEX;
+        outlook.takes_columns |=
+            context->kind == IN_COMMAND && (command_words[context->command].clauses & CLAUSE_BIT(CLAUSE_OVER));
     }
     return outlook;
 }

@@ -35,10 +35,9 @@ typedef struct {
     const Token *gap; // in a list: the first token that looks as if a comma were missing before it
 } Context;
 
-constexpr int MAX_CONTEXTS = 3 * MAX_BRACKETS;
-
 typedef struct {
     Builder builder;
+    Tokens tokens;
     grammar_pstate *parser;
     Token *token;           // at hand
     const Token *previous;  // as typed; null at the start
@@ -46,6 +45,7 @@ typedef struct {
     int pushed;             // the kind that the parser got last
     bool after_callable;    // a ( here would be a call
     int depth;              // the index of the innermost context
+    int capacity;
     Context *context;
 } Filter;
 
@@ -61,14 +61,16 @@ static inline Span filter_span(const Filter *f, const Token *token) {
     return token_span(f->builder.script, token);
 }
 
-// `contexts` has room for MAX_CONTEXTS.
-Filter filter_start(Builder builder, Token *tokens, Context *contexts);
+Filter filter_new(Diag *diag, Script *script);
 void filter_clear(Filter *f);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Filter, filter_clear)
 
-// Gives the parser every token but the last, which is the end of the text.
-[[nodiscard]] bool filter_run(Filter *f);
+// Scans the script, and gives the parser the tokens that start before the offset `end`, but not the one that ends the
+// text.
+[[nodiscard]] bool filter_run(Filter *f, size_t end);
 [[nodiscard]] bool filter_finish(Filter *f);
+// Whether the token at hand, which starts a line, goes on with the statement before it.
+bool filter_line_continues(const Filter *f);
 // What the tokens so far leave open; `is_unfinished` is not set.
 Outlook filter_outlook(const Filter *f);
 

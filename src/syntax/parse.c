@@ -60,33 +60,35 @@ static void blame_open_bracket(const Filter *f) {
 }
 
 bool script_parse(Diag *diag, Script *script) {
-    g_auto(Tokens) tokens = {.diag = diag, .script = script};
-    if (!tokens_scan(&tokens)) {
-        return false;
-    }
-    Context contexts[MAX_CONTEXTS];
-    g_auto(Filter) filter = filter_start((Builder){.diag = diag, .script = script}, tokens.token, contexts);
-    if (!filter_run(&filter)) {
+    g_auto(Filter) filter = filter_new(diag, script);
+    if (!filter_run(&filter, script->source.length)) {
         blame_open_bracket(&filter);
         return false;
     }
     return filter_finish(&filter);
 }
 
+static Script *script_of_text(const char *text) {
+    return script_new((Source){.name = "", .text = text, .length = strlen(text)});
+}
+
 Outlook parse_outlook(const char *text) {
-    Outlook outlook = {.clause = CLAUSE_COUNT, .command = COMMAND_COUNT};
     Diag diag;
-    g_autoptr(Script) script = script_new((Source){.name = "", .text = text, .length = strlen(text)});
-    g_auto(Tokens) tokens = {.diag = &diag, .script = script};
-    if (!tokens_scan(&tokens)) {
-        return outlook;
+    g_autoptr(Script) script = script_of_text(text);
+    g_auto(Filter) filter = filter_new(&diag, script);
+    if (!filter_run(&filter, script->source.length)) {
+        return (Outlook){.clause = CLAUSE_COUNT, .command = COMMAND_COUNT};
     }
-    Context contexts[MAX_CONTEXTS];
-    g_auto(Filter) filter = filter_start((Builder){.diag = &diag, .script = script}, tokens.token, contexts);
-    if (filter_run(&filter)) {
-        outlook = filter_outlook(&filter);
-        outlook.is_unfinished = outlook.open_brackets > 0 || tokens.joining == BACKSLASH ||
-                                (!filter_finish(&filter) && filter.builder.expected);
-    }
+    Outlook outlook = filter_outlook(&filter);
+    outlook.is_unfinished = outlook.open_brackets > 0 || filter.tokens.joining == BACKSLASH ||
+                            (!filter_finish(&filter) && filter.builder.expected);
     return outlook;
+}
+
+bool parse_continues(const char *text, const char *line) {
+    Diag diag;
+    g_autofree char *both = g_strconcat(text, "\n", line, nullptr);
+    g_autoptr(Script) script = script_of_text(both);
+    g_auto(Filter) filter = filter_new(&diag, script);
+    return filter_run(&filter, strlen(text)) && filter_line_continues(&filter);
 }

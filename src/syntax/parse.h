@@ -37,6 +37,7 @@ typedef struct {
     bool takes_value;      // an expression could start here
     bool takes_label;      // so could `name =`
     bool takes_unit;       // steps, epochs or seconds
+    bool takes_columns;    // a command that takes `over` is open
     ClauseKind clause;     // the clause that is open, or CLAUSE_COUNT
     Command command;       // the innermost open command, or COMMAND_COUNT
     unsigned clauses;      // those that could start here, bit k for ClauseKind k
@@ -45,5 +46,7 @@ typedef struct {
 } Outlook;
 
 Outlook parse_outlook(const char *text);
+// Whether `line` goes on with the last statement of `text`, as one that starts with `else` or a clause does.
+bool parse_continues(const char *text, const char *line);
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Script, script_unref)

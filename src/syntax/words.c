@@ -87,9 +87,7 @@ const ClauseWord clause_words[CLAUSE_COUNT] = {
                             "element.",
                             "minimize x^2 + y^2 subject to x + y >= 2"},
                            HOLDS_COMPARISONS},
-    [CLAUSE_FOR] = {{"for", "for N steps",
-                     "How long to run, in `steps`, `epochs` or `seconds`. After `plot` it gives the ranges, as `for x "
-                     "in -3..3`.",
+    [CLAUSE_FOR] = {{"for", "for N steps", "How long to run, in `steps`, `epochs` or `seconds`.",
                      "minimize x^2 with gd(0.1) from 10 for 5 steps"},
                     HOLDS_COUNT},
     [CLAUSE_UNTIL] = {{"until", "until gradient < A",
@@ -101,9 +99,8 @@ const ClauseWord clause_words[CLAUSE_COUNT] = {
                       "d = (y = [4, 8, 9])\nminimize mean((m - y)^2) over d"},
                      HOLDS_VALUES},
     [CLAUSE_USING] = {{"using", "using name = value, ...",
-                       "Settings. Of a run: `batch`, `shuffle`, `validate`, `patience`, `clip`, `restarts`, `seed`, "
-                       "`checkpoint`, `track`, `expect`, `likelihood`. Of a fit, also: `sigma`, `loss`. Of a plot: "
-                       "`title`, `xlabel`, `ylabel`, `log`, `error`, `color`, `surface`.",
+                       "Settings: `batch`, `shuffle`, `validate`, `patience`, `clip`, `restarts`, `seed`, "
+                       "`checkpoint`, `track`, `expect`, `likelihood`; for a fit also `sigma` and `loss`.",
                        "minimize x^2 with gd(0.1) from 10 for 3 steps using clip = 1"},
                       HOLDS_SETTINGS},
     [CLAUSE_TRACE] = {{"trace", "trace N", "Prints every step, or every Nth.",
@@ -113,6 +110,22 @@ const ClauseWord clause_words[CLAUSE_COUNT] = {
                     "plot x^2 for x in -1..1 to \"parabola.svg\""},
                    HOLDS_ONE},
 };
+
+static const ClauseWord plot_clause_words[CLAUSE_COUNT] = {
+    [CLAUSE_FOR] = {{"for", "for x in A..B, ...", "The ranges of a plot: one for curves, two for contours.",
+                     "plot x^2 + 3y^2 for x in -2..2, y in -2..2"},
+                    HOLDS_RANGES},
+    [CLAUSE_USING] =
+        {{"using", "using name = value, ...",
+          "Settings of a plot: `title`, `xlabel`, `ylabel`, `log`, `surface`; for points also `error` and `color`.",
+          "plot exp(x) for x in 0..10 using log = \"y\", title = \"Growth\""},
+         HOLDS_SETTINGS},
+};
+
+const ClauseWord *clause_of(Command command, ClauseKind clause) {
+    return command == COMMAND_PLOT && plot_clause_words[clause].about.word ? &plot_clause_words[clause]
+                                                                           : &clause_words[clause];
+}
 
 const char *const unit_words[] = {[UNIT_STEPS] = "steps", [UNIT_EPOCHS] = "epochs", [UNIT_SECONDS] = "seconds"};
 

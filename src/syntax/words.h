@@ -47,6 +47,5 @@ Command command_named(Name name);
 ClauseKind clause_named(Name name);
 Unit unit_named(Name name);
 
-static inline Holds clause_holds(Command command, ClauseKind clause) {
-    return command == COMMAND_PLOT && clause == CLAUSE_FOR ? HOLDS_RANGES : clause_words[clause].holds;
-}
+// A clause as this command takes it: `for` and `using` mean something else after `plot`.
+const ClauseWord *clause_of(Command command, ClauseKind clause);

@@ -1,0 +1,6 @@
+// The REPL.
+#pragma once
+
+#include "cli/run.h"
+
+ExitCode repl_run(Interp *in, Console *console, bool greets);
