@@ -11,4 +11,5 @@ int threads_count(void);
 typedef void ChunkWork(void *context, int64_t chunk, int thread);
 
 // Runs every chunk once, in any order. Threads claim chunks, so a busy core holds nobody up.
+// Called from inside a chunk, it runs them all on that thread.
 void threads_run(int64_t chunks, ChunkWork *work, void *context);

@@ -32,8 +32,11 @@ void program_run(Program *program, const double *const *inputs, double *const *o
 // outputs are those of the last run.
 int64_t program_iterate(Program *program, double *const *inputs, double *const *outputs, int64_t count);
 
-// A rough count of one run's arithmetic, from shapes alone.
+// About the nanoseconds of one run on one thread, from shapes alone.
 double program_work(const Program *program);
+
+// Whether its loops are machine code by now.
+bool program_is_compiled(const Program *program);
 
 // The time that this process has spent waiting for the C compiler.
 double program_compile_seconds(void);

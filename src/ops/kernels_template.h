@@ -1,0 +1,119 @@
+// The tile kernels. Each file that includes this one names them with KERNELS, and is compiled for its own kind of CPU.
+#pragma once
+
+#include "ops/kernels.h"
+#include "ops/lanes.h"
+
+#include <math.h>
+
+// Runs the statement for each register's worth of `count` elements: `width` of them, from `i` on.
+#define FOR_LANES(count, statement)                \
+    {                                              \
+        int64_t i = 0;                             \
+        for (; i + LANES <= (count); i += LANES) { \
+            constexpr int64_t width = LANES;       \
+            statement;                             \
+        }                                          \
+        if (i < (count)) {                         \
+            int64_t width = (count) - i;           \
+            statement;                             \
+        }                                          \
+    }
+
+#define OPERAND(from, used) ((used) ? lanes_load((from) + i, 1, width) : lanes_of(0))
+#define DEFINE_KERNEL(id, arity, value)                                                                        \
+    static void apply_##id(int64_t n, const double *a, const double *b, const double *c, double *y) {          \
+        FOR_LANES(n, lanes_store(y + i, 1, width,                                                              \
+                                 lanes_##id(OPERAND(a, 1), OPERAND(b, (arity) > 1), OPERAND(c, (arity) > 2)))) \
+    }
+
+MASK_OPS(DEFINE_KERNEL)
+LANE_OPS(DEFINE_KERNEL)
+
+static void load_tile(const Tile *tile, const double *from, double *values) {
+    Tile t = *tile;
+    for (int64_t row = 0; row < t.rows; row++, from += t.row_stride, values += t.columns) {
+        if (t.column_stride == 0) {
+            Lanes same = lanes_of(*from);
+            FOR_LANES(t.columns, lanes_store(values + i, 1, width, same))
+        } else if (t.column_stride == 1) {
+            FOR_LANES(t.columns, lanes_store(values + i, 1, width, lanes_load(from + i, 1, width)))
+        } else {
+            for (int64_t i = 0; i < t.columns; i++) {
+                values[i] = from[i * t.column_stride];
+            }
+        }
+    }
+}
+
+static void replace_row(int64_t n, const double *values, double *to, int64_t stride) {
+    if (stride == 1) {
+        FOR_LANES(n, lanes_store(to + i, 1, width, lanes_load(values + i, 1, width)))
+        return;
+    }
+    for (int64_t i = 0; i < n; i++) {
+        to[i * stride] = values[i];
+    }
+}
+
+#define DEFINE_COMBINE(id, neutral)                                                                                 \
+    LANE_FUNCTION void combine_row_##id(int64_t n, const double *values, double *to, int64_t stride) {              \
+        if (stride == 0) {                                                                                          \
+            Lanes all = lanes_of(neutral);                                                                          \
+            FOR_LANES(n, all = lanes_##id(all, lanes_first(lanes_load(values + i, 1, width), width, neutral), all)) \
+            fold_into_##id(to, all);                                                                                \
+        } else {                                                                                                    \
+            FOR_LANES(n, lanes_into_##id(to + i * stride, stride, width, lanes_load(values + i, 1, width)))         \
+        }                                                                                                           \
+    }
+
+DEFINE_COMBINE(ADD, 0)
+DEFINE_COMBINE(MAX, -INFINITY)
+DEFINE_COMBINE(MIN, INFINITY)
+
+static void store_tile(const Tile *tile, Op combine, const double *values, double *to) {
+    Tile t = *tile;
+    if (t.row_stride == t.columns * t.column_stride) {
+        t = (Tile){1, t.rows * t.columns, 0, t.column_stride};
+    }
+    for (int64_t row = 0; row < t.rows; row++, to += t.row_stride, values += t.columns) {
+        switch (combine) {
+        case OP_ADD: combine_row_ADD(t.columns, values, to, t.column_stride); break;
+        case OP_MAX: combine_row_MAX(t.columns, values, to, t.column_stride); break;
+        case OP_MIN: combine_row_MIN(t.columns, values, to, t.column_stride); break;
+        default: replace_row(t.columns, values, to, t.column_stride);
+        }
+    }
+}
+
+static void count_tile(const Tile *tile, double first, double *values) {
+    Tile t = *tile;
+    for (int64_t row = 0; row < t.rows; row++, values += t.columns) {
+        double start = first + (double)(row * t.row_stride);
+        FOR_LANES(t.columns,
+                  lanes_store(values + i, 1, width, start + (LANE_NUMBERS + (double)i) * (double)t.column_stride))
+    }
+}
+
+static void dot_tile(const Tile *matrix_shape, const double *matrix, const double *vector, double *values) {
+    Tile t = *matrix_shape;
+    FOR_LANES(t.rows, lanes_store(values + i, 1, width,
+                                  lanes_dot(matrix + i * t.row_stride, t.row_stride, width, vector, t.columns)))
+}
+
+static void spread_tile(const Tile *matrix_shape, const double *matrix, const double *values, double *vector) {
+    Tile t = *matrix_shape;
+    FOR_LANES(t.rows, lanes_spread(matrix + i * t.row_stride, t.row_stride, width, vector, t.columns,
+                                   lanes_load(values + i, 1, width)))
+}
+
+#define KERNEL_ROW(id, arity, value) [OP_##id] = apply_##id,
+
+const Kernels KERNELS = {
+    .apply = {MASK_OPS(KERNEL_ROW) LANE_OPS(KERNEL_ROW)},
+    .load = load_tile,
+    .store = store_tile,
+    .count = count_tile,
+    .dot = dot_tile,
+    .spread = spread_tile,
+};
