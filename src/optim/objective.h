@@ -4,7 +4,7 @@
 // objective_check reports why.
 #pragma once
 
-#include "optim/problem.h"
+#include "optim/traits.h"
 
 typedef struct Objective Objective;
 
@@ -25,17 +25,17 @@ double objective_gradient(Objective *objective, const double *x, double *gradien
 void objective_hessian(Objective *objective, const double *x, double *hessian);
 void objective_hessian_product(Objective *objective, const double *x, const double *v, double *product);
 
-// How far rounding may move the value at x, and the slope along v. Each rounded sum counts by its effect on the result,
+// How far rounding may move the value at x, and the slope along v. Each rounded result counts by its effect,
 // so the bounds follow any scale or offset, and cancellation too.
 double objective_noise(Objective *objective, const double *x);
 double objective_slope_noise(Objective *objective, const double *x, const double *v);
 
-// What the graph shows, without running it.
-typedef struct {
-    double work;       // a rough count of the value's arithmetic
-    bool is_piecewise; // the unknowns go through abs, max, if or the like
-    bool saturates;    // they go through exp, tanh or the like, whose slopes can fade to nothing
-    bool has_command;  // they go through an inner command, so only the first derivative is exact
-} Traits;
+// Whether some exp, tanh or the like is so far out at x that its slope has underflowed.
+bool objective_is_saturated(Objective *objective, const double *x);
 
 const Traits *objective_traits(Objective *objective);
+
+// As evaluator_new, for nodes that also depend on one more INPUT, which may be NO_NODE. Its numbers stay where they
+// are.
+[[nodiscard]] Evaluator *evaluator_new_with(Diag *diag, const Problem *problem, NodeId input, const double *numbers,
+                                            int count, const NodeId *nodes);

@@ -1,0 +1,131 @@
+#include "optim/descent/inspect.h"
+
+// Curvature below this, once refined, is the rounding error of a zero.
+constexpr double NO_CURVATURE = 1e-22;
+// Below this much arithmetic for a value, many directions can be probed.
+constexpr double CHEAP = 2e4;
+
+// Nudges the point, and keeps in `direction` the unknowns whose gradient does not answer as the Hessian says. With
+// none, the Hessian holds over a far longer distance than Newton's step, so a positive one proves a minimum
+// (Kantorovich).
+static bool is_quadratic(const Inspection *look) {
+    const Model *model = look->model;
+    const Point *at = model->at;
+    Point *trial = &look->prober->trial;
+    int64_t n = model->n;
+    double *nudge = look->direction;
+    double size = objective_traits(model->objective)->has_command ? 1e-4 : 1e-6;
+    vector_random(n, 0, nudge);
+    for (int64_t i = 0; i < n; i++) {
+        double unit = at->x[i] != 0 ? at->x[i] : model->reach[i];
+        nudge[i] = size * (nudge[i] + copysign(1, nudge[i])) * (unit != 0 ? unit : 1);
+    }
+    model->multiply(look->model, nudge, look->image);
+    point_along(model->objective, at->x, 1, nudge, trial);
+    bool holds = true;
+    for (int64_t i = 0; i < n; i++) {
+        double expected = fabs(look->image[i]) + fabs(model->scale[i] * nudge[i]) * model->scale[i];
+        bool answers = fabs(trial->gradient[i] - at->gradient[i] - look->image[i]) <= expected / 10;
+        nudge[i] = answers ? 0 : nudge[i];
+        holds &= answers;
+    }
+    return holds;
+}
+
+// Probes `direction`. False where that ends the inspection.
+static bool probe(const Inspection *look, Finding *finding) {
+    Sight sight = probe_both_sides(look->prober, look->model, look->direction, look->by_slope);
+    finding->is_flat |= sight == SIGHT_LEVEL;
+    if (sight == SIGHT_LOWER || sight == SIGHT_FADES) {
+        Ground ground = sight == SIGHT_FADES ? GROUND_FADES : GROUND_UNKNOWN;
+        *finding = probe_blame(look->prober, ground, look->model->at->x, look->direction);
+    }
+    return finding->ground == GROUND_MINIMUM;
+}
+
+static bool probe_doubts(const Inspection *look, Finding *finding) {
+    Model *model = look->model;
+    int64_t n = model->n;
+    bool is_cheap = objective_traits(model->objective)->work < CHEAP;
+    int64_t count = 0;
+    for (; count < (is_cheap ? 12 : 2) && model->doubt(model, count, look->direction); count++) {
+        finding->is_soft = true;
+        if (!probe(look, finding)) {
+            return false;
+        }
+    }
+    // A term such as x*y*z shows along no axis.
+    for (int mixture = 0; count > 1 && mixture < (is_cheap ? 6 : 1); mixture++) {
+        vector_zero(n, look->direction);
+        for (int64_t k = 0; model->doubt(model, k, look->image); k++) {
+            double weight = 0;
+            vector_random(1, mixture * n + k, &weight);
+            int64_t lead = probe_blame(look->prober, GROUND_UNKNOWN, model->at->x, look->image).unknown;
+            weight *= (model->reach[lead] > 0 ? model->reach[lead] : 1) / look->image[lead];
+            vector_along(n, look->direction, weight, look->image, look->direction);
+        }
+        if (!probe(look, finding)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// The ways along which a value that fades away would do so: the step that is left, the way here, and outwards.
+static bool probe_ways_out(const Inspection *look, Finding *finding) {
+    const Model *model = look->model;
+    int64_t n = model->n;
+    const double *x = model->at->x;
+    for (int64_t i = 0; i < n; i++) {
+        look->direction[i] = fabs(look->step[i]) > 1e-7 * model->reach[i] ? look->step[i] : 0;
+        finding->is_soft |= look->direction[i] != 0;
+    }
+    if (!finding->is_soft) {
+        return true;
+    }
+    if (!probe(look, finding)) {
+        return false;
+    }
+    vector_along(n, x, -1, look->start, look->direction);
+    if (!probe(look, finding)) {
+        return false;
+    }
+    vector_copy(n, x, look->direction);
+    return probe(look, finding);
+}
+
+// An unknown that has neither slope nor curvature, or -1.
+static int64_t find_idle_unknown(const Inspection *look) {
+    Model *model = look->model;
+    vector_random(model->n, 0, look->direction);
+    model->multiply(model, look->direction, look->image);
+    for (int64_t i = 0; i < model->n; i++) {
+        if (fabs(look->image[i]) < 1e-200 && fabs(model->at->gradient[i]) < 1e-200) {
+            return i;
+        }
+    }
+    return -1;
+}
+
+Finding inspect_point(const Inspection *inspection) {
+    Model *model = inspection->model;
+    Finding finding = {.ground = GROUND_MINIMUM};
+    if (!probe_doubts(inspection, &finding)) {
+        return finding;
+    }
+    if (!is_quadratic(inspection)) {
+        finding.is_soft = true;
+        if (!probe(inspection, &finding)) {
+            return finding;
+        }
+    }
+    if (!probe_ways_out(inspection, &finding)) {
+        return finding;
+    }
+    finding.is_flat |= model->lowest < NO_CURVATURE;
+    int64_t idle = finding.is_flat ? find_idle_unknown(inspection) : -1;
+    if (idle >= 0 && objective_is_saturated(model->objective, model->at->x)) {
+        return (Finding){.ground = GROUND_PLATEAU, .unknown = idle};
+    }
+    return finding;
+}

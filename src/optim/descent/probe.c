@@ -1,0 +1,202 @@
+#include "optim/descent/probe.h"
+
+#include "base/interrupt.h"
+
+constexpr int CORRECTIONS = 4;
+constexpr int BISECTIONS = 12;
+
+Finding probe_blame(const Prober *prober, Ground ground, const double *x, const double *direction) {
+    Finding finding = {.ground = ground};
+    double most = 0;
+    for (int64_t i = 0; i < prober->n; i++) {
+        double part = fabs(direction[i]) / (prober->reach[i] > 0 ? prober->reach[i] : 1);
+        if (part > most) {
+            most = part;
+            finding.unknown = i;
+        }
+    }
+    double from = x[finding.unknown], move = direction[finding.unknown];
+    finding.heading = copysign(INFINITY, move);
+    if (most < 1e-6) {
+        finding.heading = fabs(from) < 1e-6 * prober->reach[finding.unknown] ? 0 : NAN;
+    }
+    return finding;
+}
+
+// A run of falls whose last is a tiny part of their sum is closing in on a level.
+static Ground kind_of_descent(double whole_fall, double last_fall) {
+    return last_fall < 1e-9 * whole_fall ? GROUND_FADES : GROUND_FALLS;
+}
+
+// Where the mean slope between two points is not between their own slopes, the line hides a dip or a bump.
+static bool is_plain_between(double fall, double width, double slope, double next_slope, double grain) {
+    double steepest = -fmin(slope, next_slope) * width, gentlest = -fmax(slope, next_slope) * width;
+    return fall <= 1.01 * steepest + grain && fall >= 0.99 * gentlest - grain;
+}
+
+double probe_extend(Prober *prober, const Point *from, const double *step, Point *to, Ground *ground) {
+    int64_t n = prober->n;
+    Point *trial = &prober->trial;
+    double t = 1, slope = dense_dot(n, to->gradient, step);
+    for (int round = 0; slope < 0 && !interrupt_pending(); round++) {
+        double next = t * (round < 12 ? 2 : 16);
+        bool is_inside = point_along(prober->objective, from->x, next, step, trial);
+        double next_slope = dense_dot(n, trial->gradient, step), fall = to->value - trial->value;
+        if (trial->value == -INFINITY) {
+            *ground = GROUND_FALLS;
+        }
+        double grain = 100 * value_grain(to->value);
+        bool is_better = fall > grain || (fall >= -grain && next_slope <= -slope);
+        if (!is_inside || !is_better || !is_plain_between(fall, next - t, slope, next_slope, grain)) {
+            break;
+        }
+        point_copy(n, trial, to);
+        t = next;
+        slope = next_slope;
+        if (t > 1e30 && vector_largest(n, to->x, nullptr) > ENDLESS) {
+            *ground = kind_of_descent(from->value - to->value, fall);
+            break;
+        }
+    }
+    // A smooth function is not level on a whole stretch unless its slope has underflowed.
+    if (t >= 64 && vector_largest(n, to->gradient, nullptr) == 0 &&
+        !objective_traits(prober->objective)->is_piecewise &&
+        point_along(prober->objective, from->x, 2 * t, step, trial) && trial->value <= to->value) {
+        *ground = GROUND_FADES;
+    }
+    return t;
+}
+
+Ground probe_ray(Prober *prober, const Point *from, const double *direction) {
+    int64_t n = prober->n;
+    Point *trial = &prober->trial;
+    double value = from->value, fall = 0, t = 1;
+    int falls = 0;
+    for (int round = 0; isfinite(t) && !interrupt_pending(); round++) {
+        vector_along(n, from->x, t, direction, trial->x);
+        double next = objective_value(prober->objective, trial->x);
+        if (next == -INFINITY) {
+            return GROUND_FALLS;
+        }
+        if (!(next <= value + value_grain(value))) {
+            return GROUND_UNKNOWN;
+        }
+        fall = value - next;
+        falls += fall > value_grain(value);
+        value = next;
+        if (t > 1e30 && vector_largest(n, trial->x, nullptr) > ENDLESS) {
+            // A piecewise objective may reach its floor, and stay there.
+            const Traits *traits = objective_traits(prober->objective);
+            bool is_endless = fall > 0 || (falls > 2 && !traits->is_piecewise);
+            return is_endless ? kind_of_descent(from->value - value, fall) : GROUND_UNKNOWN;
+        }
+        t *= round < 20 ? 2 : 1000;
+    }
+    return GROUND_UNKNOWN;
+}
+
+typedef struct {
+    Prober *prober;
+    Model *model;
+    const double *direction;
+    bool by_slope;
+    double noise; // at the model's point
+} Walker;
+
+// How far the valley's floor at t is above the model's point: 0 where rounding hides that, nan outside the domain.
+static double rise_at(const Walker *walker, double t) {
+    Objective *objective = walker->prober->objective;
+    Model *model = walker->model;
+    Point *trial = &walker->prober->trial;
+    bool is_inside = point_along(objective, model->at->x, t, walker->direction, trial);
+    double rise = trial->value - model->at->value;
+    for (int k = 0; k < CORRECTIONS && is_inside && model->correct && rise > walker->noise; k++) {
+        model->correct(model, trial->gradient, trial->x);
+        bool helps = point_evaluate(objective, trial) && trial->value - model->at->value < 0.9 * rise;
+        if (!helps) {
+            break;
+        }
+        rise = trial->value - model->at->value;
+    }
+    if (!is_inside) {
+        return rise == -INFINITY ? rise : NAN;
+    }
+    return fabs(rise) <= walker->noise || fabs(rise) <= 4 * objective_noise(objective, trial->x) ? 0 : rise;
+}
+
+// The slope along the direction at the trial point, or 0 where it is only noise.
+static double clear_slope(const Walker *walker) {
+    const Point *trial = &walker->prober->trial;
+    double slope = dense_dot(walker->prober->n, trial->gradient, walker->direction);
+    bool is_noise =
+        slope == 0 || fabs(slope) <= 10 * objective_slope_noise(walker->prober->objective, trial->x, walker->direction);
+    return is_noise ? 0 : slope;
+}
+
+// Walks outwards from t to `end`, and leaves t where it stops.
+static Sight walk(const Walker *walker, double *t, double end) {
+    for (; fabs(*t) < end && !interrupt_pending(); *t *= 4) {
+        double rise = rise_at(walker, *t);
+        if (rise < 0 || (rise == 0 && walker->by_slope && clear_slope(walker) * *t < 0)) {
+            return SIGHT_LOWER;
+        }
+        if (rise != 0) {
+            return SIGHT_RISES;
+        }
+    }
+    return SIGHT_LEVEL;
+}
+
+// Whether the rise that was met at t grows out of the level as an exponential's tail does, not from a corner or a jump.
+static bool rises_smoothly(const Walker *walker, double t) {
+    const Traits *traits = objective_traits(walker->prober->objective);
+    double first = rise_at(walker, t);
+    double level = t / 4, risen = t;
+    bool has_slope = false, has_tail = false;
+    for (int k = 0; k < BISECTIONS && first > 0; k++) {
+        double middle = (level + risen) / 2, rise = rise_at(walker, middle);
+        double slope = clear_slope(walker) * middle;
+        has_slope |=
+            rise >= 0 && slope > 0 && slope >= rise / 100 && (rise == 0 || rise > 1e-3 * first || traits->saturates);
+        has_tail |= slope > 0 && rise >= 0 && rise < 1e-100;
+        *(rise == 0 ? &level : &risen) = middle;
+    }
+    return traits->is_piecewise ? traits->saturates && has_tail : has_slope;
+}
+
+Sight probe_both_sides(Prober *prober, Model *model, double *direction, bool by_slope) {
+    int64_t n = prober->n;
+    double most = 0;
+    bool has_scale = true;
+    for (int64_t i = 0; i < n; i++) {
+        most = fmax(most, fabs(direction[i]) / (prober->reach[i] > 0 ? prober->reach[i] : 1));
+        has_scale &= prober->reach[i] > 0 || direction[i] == 0;
+    }
+    if (!(most > 0 && isfinite(most))) {
+        return SIGHT_RISES;
+    }
+    // Downhill first; on a tie, the side where the leading unknown grows.
+    double slope = dense_dot(n, model->at->gradient, direction);
+    double side = slope != 0 ? -slope : direction[probe_blame(prober, GROUND_UNKNOWN, model->at->x, direction).unknown];
+    vector_scale(n, copysign(1 / most, side), direction, direction);
+    double noise = fmax(value_grain(model->at->value), 4 * objective_noise(prober->objective, model->at->x));
+    Walker walker = {prober, model, direction, by_slope, noise};
+    // No multiple of 4 of this lands on the origin, where much is singular.
+    double near = ldexp(0.7, has_scale ? -32 : -80), far = has_scale ? 1e5 : 1e20;
+    double t[2] = {near, -near};
+    Sight sights[2];
+    for (int k = 0; k < 2; k++) {
+        sights[k] = walk(&walker, &t[k], far);
+        if (sights[k] == SIGHT_LOWER) {
+            vector_scale(n, copysign(1, t[k]), direction, direction);
+            return SIGHT_LOWER;
+        }
+    }
+    if (sights[0] == sights[1]) {
+        return sights[0];
+    }
+    double risen = t[sights[1] == SIGHT_RISES];
+    bool fades = rises_smoothly(&walker, risen);
+    vector_scale(n, copysign(1, -risen), direction, direction);
+    return fades ? SIGHT_FADES : SIGHT_LEVEL;
+}

@@ -1,0 +1,1 @@
+$(BUILD)/src/optim/vector.o: CFLAGS += -O3 -ffp-contract=fast
