@@ -56,7 +56,7 @@ typedef enum : uint8_t {
     MODE_PLAIN,
     MODE_COSINES, // squares of sin, tan, cot and sinh give way to those of cos, sec, csc and cosh
     MODE_SINES,   // the reverse
-    // From here on, tan, sec, csc, cot, tanh, log2 and log10 are spelled out as well.
+    // From here on, tan, sec, csc, cot, tanh, and logarithms are spelled out as well.
     MODE_ONLY_COSINES,
     MODE_ONLY_SINES,
     MODE_SMALL_COSINES, // multiple angles are expanded
@@ -156,7 +156,7 @@ Sum *kernel_relation(Algebra *al, const Kernel *kernel, Mode mode, int *degree);
 // What the kernel is spelled out as in this mode, or null.
 Sum *kernel_spelled_out(Algebra *al, const Kernel *kernel, Mode mode);
 
-// Normal forms: normal.c, factor.c and waves.c.
+// Normal forms: normal.c, factor.c, roots.c and waves.c.
 
 // Multiplies out, and applies the mode's relations. Denominators stay as they are.
 Sum *sum_expand(Algebra *al, Sum *sum, Mode mode);
@@ -171,6 +171,8 @@ Sum *sum_normal(Algebra *al, Sum *sum, Mode mode);
 Sum *sum_divide(Algebra *al, Sum *a, Sum *b);
 // As sum_divide, but knows the mode's relations and those of square roots.
 Sum *sum_divide_with_relations(Algebra *al, Sum *a, Sum *b, Mode mode);
+// Null where no root of a product can be split.
+Sum *sum_split_roots(Algebra *al, Sum *sum);
 // An expanded sum with its products of sines and cosines turned into sums.
 Sum *sum_as_waves(Algebra *al, Sum *sum);
 // An expanded sum as one term, in as many factors as can be found.

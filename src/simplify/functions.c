@@ -5,6 +5,7 @@
 
 constexpr int MAX_KERNEL_COST = 100 * ATOM_COST;
 constexpr int MAX_MULTIPLE_ANGLE = 6;
+constexpr int MAX_LOGGED_PRIME = 7;
 
 static Sum *whole(Algebra *al, int64_t n) {
     return sum_of_ratio(al, WHOLE(n));
@@ -308,6 +309,32 @@ static Sum *in_exponentials(Algebra *al, Op op, Sum *u) {
                                 sum_scale(al, sum_add(al, rising, falling), HALF));
 }
 
+// Takes apart a positive coefficient into primes, and the power of one factor that keeps its sign.
+static Sum *split_logarithm(Algebra *al, Sum *u) {
+    if (u->count != 1 || u->term[0].count > 1 || u->term[0].coefficient.top < 0 || u->term[0].coefficient.is_decimal) {
+        return nullptr;
+    }
+    Term term = u->term[0];
+    if (term.count && ratio_is_whole(term.factor[0].power) && !ratio_is_odd(term.factor[0].power)) {
+        return nullptr;
+    }
+    Sum *result = whole(al, 0);
+    if (term.count) {
+        Sum *base = sum_of_kernel(al, term.factor[0].kernel, WHOLE(1));
+        result = sum_scale(al, sum_function(al, OP_LOG, base), term.factor[0].power);
+    }
+    for (int prime = 2; prime <= MAX_LOGGED_PRIME; prime++) {
+        for (int sign = -1; sign <= 1; sign += 2) {
+            for (int64_t *part = sign < 0 ? &term.coefficient.bottom : &term.coefficient.top; *part % prime == 0;
+                 *part /= prime) {
+                result = sum_add(al, result, sum_scale(al, sum_function(al, OP_LOG, whole(al, prime)), WHOLE(sign)));
+            }
+        }
+    }
+    result = sum_add(al, result, sum_function(al, OP_LOG, sum_of_ratio(al, term.coefficient)));
+    return function_argument(result, OP_LOG) == u ? nullptr : result;
+}
+
 Sum *kernel_spelled_out(Algebra *al, const Kernel *kernel, Mode mode) {
     if (kernel->kind != KERNEL_FUNCTION || mode < MODE_ONLY_COSINES) {
         return nullptr;
@@ -328,6 +355,7 @@ Sum *kernel_spelled_out(Algebra *al, const Kernel *kernel, Mode mode) {
     case OP_CSC:
     case OP_COT: return from_sine_and_cosine(al, op, sum_function(al, OP_SIN, u), sum_function(al, OP_COS, u));
     case OP_TANH: return sum_div(al, sum_function(al, OP_SINH, u), sum_function(al, OP_COSH, u));
+    case OP_LOG: return split_logarithm(al, u);
     case OP_LOG2:
     case OP_LOG10:
         return sum_div(al, sum_function(al, OP_LOG, u), sum_function(al, OP_LOG, whole(al, op == OP_LOG2 ? 2 : 10)));

@@ -170,8 +170,12 @@ static void open_side(Polish *p, int sign) {
     if (terms > 1 && terms <= MAX_SIDE_TERMS) {
         Sum *opened = sum_expand(al, sum_of_term(al, root), MODE_PLAIN);
         Term rest = term_div(al, p->term, side);
-        offer_times(p, rest, sum_raise(al, opened, WHOLE(power)));
-        offer_times(p, rest, sum_raise(al, sum_as_waves(al, opened), WHOLE(power)));
+        Sum *form = sum_shorter(al, opened, sum_as_waves(al, opened));
+        form = sum_mul(al, sum_of_term(al, rest), sum_raise(al, form, WHOLE(power)));
+        // Factors say more than their product, so they stay unless it is clearly shorter.
+        if (form && sum_write(al, form).cost < sum_write(al, p->best).cost - 3 * ATOM_COST / 2) {
+            p->best = form;
+        }
     }
 }
 
@@ -285,9 +289,11 @@ Sum *term_polish(Algebra *al, Term term) {
         if (p.term.count <= MAX_POLISHED_FACTORS) {
             trade_factors(&p);
         }
-        if (p.best == before) {
+        if (p.best == before || round == 0) {
             open_side(&p, 1);
             open_side(&p, -1);
+        }
+        if (p.best == before) {
             shorten_groups(&p);
         }
         if (p.best == before) {

@@ -18,34 +18,47 @@ typedef struct {
     bool has_hyperbola;
     bool has_exp;
     bool has_angles; // more than one
-    const Sum *angle;
+    const Sum *angle, *logged;
+    int degree; // the most sides that multiplying out could bring into one term
 } Survey;
 
 static void survey(const Sum *sum, Survey *s) {
+    int most = 0;
     for (int i = 0; i < sum->count; i++) {
+        int degree = 0;
         for (int k = 0; k < sum->term[i].count; k++) {
             Factor f = sum->term[i].factor[k];
             Op op = f.kernel->kind == KERNEL_FUNCTION ? f.kernel->op : OP_ADD;
+            bool is_side = (op >= OP_SIN && op <= OP_COT) || (op >= OP_SINH && op <= OP_TANH);
+            s->degree = is_side;
             if (f.kernel->kind == KERNEL_GROUP) {
                 survey(f.kernel->inner, s);
+            }
+            // A denominator multiplies the other terms too.
+            degree += s->degree * (ratio_is(f.power, 1) ? 1 : 2);
+            if (op == OP_LOG) {
+                s->has_derived |= s->logged && s->logged != f.kernel->inner;
+                s->logged = f.kernel->inner;
             }
             if (op >= OP_SIN && op <= OP_COT) {
                 s->has_angles |= s->angle && s->angle != f.kernel->inner;
                 s->angle = f.kernel->inner;
             }
-            s->sides += (op >= OP_SIN && op <= OP_COT) || (op >= OP_SINH && op <= OP_TANH);
+            s->sides += is_side;
             s->has_derived |= (op >= OP_TAN && op <= OP_COT) || op == OP_TANH || op == OP_LOG2 || op == OP_LOG10;
 
             s->has_hyperbola |= op >= OP_SINH && op <= OP_TANH;
             s->has_exp |= f.kernel->kind == KERNEL_EXPONENTIAL;
         }
+        most = MIN(MAX(most, degree), 2);
     }
+    s->degree = most;
 }
 
 static bool mode_applies(Mode mode, const Survey *s) {
     switch (mode) {
     case MODE_COSINES:
-    case MODE_SINES: return s->sides > 0;
+    case MODE_SINES: return s->degree > 1;
     case MODE_ONLY_COSINES:
     case MODE_ONLY_SINES: return s->has_derived;
     case MODE_SMALL_COSINES:
@@ -205,6 +218,7 @@ static Sum *search(Algebra *al, Sum *sum) {
             best = each_polished(al, normal[mode]);
         }
     }
+    Sum *apart = sum->count > 1 || sum->depth > 1 ? sum_split_roots(al, sum) : nullptr;
     bool has_collapsed = best != sum;
     Sum *own = has_collapsed ? sum : each_polished(al, sum);
     best = sum_shorter(al, own, best);
@@ -221,6 +235,8 @@ static Sum *search(Algebra *al, Sum *sum) {
             best = sum_shorter(al, best, sum_as_waves(al, expanded));
         }
     }
+    best = sum_shorter(al, best,
+                       each_polished(al, sum_normal(al, apart, found.degree > 1 ? MODE_ONLY_COSINES : MODE_PLAIN)));
     if (!has_collapsed) {
         best = sum->count > 1 ? sum_shorter(al, best, common_factor_out(al, sum)) : best;
         best = sum_shorter(al, best, regrouped(al, sum, true));

@@ -114,6 +114,7 @@ static NodeId tidy_node(Graph *graph, NodeId id, const NodeId *operands, void *)
     case OP_ADD:
     case OP_SUB: result = tidy_sum(graph, node->op, operands[0], operands[1]); break;
     case OP_MUL: result = tidy_product(graph, operands[0], operands[1]); break;
+    case OP_NUMBER:
     case OP_NEG:
     case OP_DIV: result = put_together(graph, take_apart(graph, kept, 0)); break;
     case OP_POW: result = tidy_power(graph, operands[0], operands[1]); break;
