@@ -33,7 +33,7 @@ static void find_numeric_columns(Search *search) {
         bool started = false;
         for (int i = 0; i < sample->count; i++) {
             const SampleRow *row = &sample->row[i];
-            if (row->width <= sample->usual && sample->usual <= row->count) {
+            if (sample_fits(sample, row)) {
                 started |= (row->kind[k] & CELL_NUMBER) != 0;
                 lead += started ? ((row->kind[k] & CELL_NUMBER) != 0) - (row->kind[k] == CELL_WORD) : 0;
             }
@@ -95,18 +95,35 @@ static bool could_be_names(const Search *search, int index) {
     return !is_title && found.words > found.numbers && 2 * found.words >= search->numeric_count;
 }
 
+static bool ends_with_colon(const SampleRow *row) {
+    Slice first = row->cell[0].text;
+    return first.start < first.end && first.end[-1] == ':';
+}
+
 static bool could_be_data(const Search *search, int index) {
     const SampleRow *row = &search->sample.row[index];
     Tally found = tally(search, row);
-    int usual = search->sample.usual;
-    if (row->numbers && row->numbers == row->filled) {
-        return true;
+    bool is_title = row->width == 1 && row->kind[0] == CELL_WORD;
+    return (row->numbers && row->numbers == row->filled) ||
+           (sample_fits(&search->sample, row) && search->numeric_count && found.words <= found.numbers && !is_title);
+}
+
+// Instruments list their settings, as in `Samples,100`, above the table. Gives the header below those, or `index`.
+static int skip_settings(const Search *search, int index) {
+    const Sample *sample = &search->sample;
+    bool is_wide = widest_data_row(search, index) > 2, labelled = false;
+    for (int i = index; search->numeric_count && (is_wide || search->numeric[0]) && i < sample->count; i++) {
+        const SampleRow *row = &sample->row[i];
+        if (i > index && could_be_names(search, i) &&
+            (is_wide || row->after_gap || (labelled && !ends_with_colon(row)))) {
+            return i;
+        }
+        if (row->width > 2 || row->kind[0] != CELL_WORD) {
+            break;
+        }
+        labelled = ends_with_colon(row);
     }
-    bool is_setting = row->width == 2 && row->kind[0] == CELL_WORD && (usual > 2 || search->numeric[0]) &&
-                      index + 1 < search->sample.count && search->sample.row[index + 1].numbers < 2 &&
-                      !search->sample.row[search->sample.count - 1].after_gap; // as in `Samples,100`
-    return row->width <= usual && usual <= row->count && found.words <= found.numbers && !is_setting &&
-           (found.numbers > 0 || (search->numeric_count && row->filled == usual && usual > 1));
+    return index;
 }
 
 // The numbers of a row, where they are in order.
@@ -169,14 +186,14 @@ static bool is_rule(const SampleRow *row) {
         }
         dashes += *at == '-' || *at == '=';
     }
-    return dashes >= 3 * (size_t)row->filled;
+    return dashes >= 2 * (size_t)row->filled;
 }
 
 // Of two rows that could both be names: whether the upper one is plainly a title, a setting or a row of group names.
 static bool gives_way(const Search *search, const SampleRow *upper, const SampleRow *lower) {
     Slice first = upper->cell[0].text;
     bool marked =
-        first.start < first.end && !upper->cell[0].quoted && (strchr("%/;!", *first.start) || first.end[-1] == ':');
+        first.start < first.end && !upper->cell[0].quoted && (strchr("%/;!", *first.start) || ends_with_colon(upper));
     int usual = search->sample.usual;
     return marked || upper->filled < lower->filled - 1 || (upper->width > usual && lower->width <= usual) ||
            (search->numeric_count && (lower->after_gap || upper->filled < lower->filled));
@@ -327,6 +344,7 @@ static bool find_header(Search *search) {
         return refused || take_header(search, 0);
     }
     for (int i = 0; i < search->sample.count; i++) {
+        i = skip_settings(search, i);
         if (could_be_names(search, i)) {
             search->first_row = i;
             return refused || take_header(search, i);

@@ -103,7 +103,7 @@ static Merit merit_of(const Sample *sample) {
     double rows = 0, even = 0, torn = 0, letters = 0, digits = 0;
     for (int i = 0; i < sample->count; i++) {
         const SampleRow *row = &sample->row[i];
-        bool fits = row->width <= sample->usual && sample->usual <= row->count;
+        bool fits = sample_fits(sample, row);
         rows += rows || row->count > 1;
         even += fits;
         bool is_torn = false;

@@ -28,6 +28,10 @@ Sample sample_read(Arena *arena, Slice text, Separator separator, bool hash_rows
 // The sample under the separator that makes the most sense of the text.
 Sample sample_find_separator(Arena *arena, Slice text, char decimal);
 
+static inline bool sample_fits(const Sample *sample, const SampleRow *row) {
+    return row->width <= sample->usual && sample->usual <= row->count;
+}
+
 static inline CellKind sample_kind(const SampleRow *row, int column) {
     return column < row->count ? row->kind[column] : CELL_EMPTY;
 }
