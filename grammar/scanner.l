@@ -117,6 +117,7 @@ escape      \\[^\n]
 "=<"                                    REFUSE("write `<=`");
 "<>"|"~="                               REFUSE("write `!=`");
 "..."|"…"                               REFUSE("a range has two dots: `1..5`");
+"s.t."                                  REFUSE("write `subject to`");
 "$"                                     REFUSE("a column is `d.name`");
 "∑"                                     REFUSE("write `sum(E for i in 1..n)`");
 {character}|.                           REFUSE(nullptr);

@@ -304,7 +304,11 @@ static void append_word_section(GString *out, const Word *about) {
 static void append_contents(GString *out, Interp *in, const GPtrArray *topics) {
     int count;
     const HelpEntry *entry = help_library(in, &count);
-    g_string_append(out, "\n\n| topic | names |\n|---|---|\n| [commands](#commands) |");
+    g_string_append(out, "\n\n| topic | names |\n|---|---|\n| [language](#language) |");
+    for (const Word *topic = language_topics; topic->word; topic++) {
+        g_string_append_printf(out, " `%s`", topic->word);
+    }
+    g_string_append(out, " |\n| [commands](#commands) |");
     for (Command command = 0; command < COMMAND_COUNT; command++) {
         g_string_append_printf(out, " `%s`", command_word(command));
     }
@@ -329,6 +333,10 @@ void help_reference(GString *out, Interp *in) {
                          "`nabla --reference` writes this page.");
     g_autoptr(GPtrArray) topics = library_topics(in);
     append_contents(out, in, topics);
+    g_string_append(out, "\n\n## language");
+    for (const Word *topic = language_topics; topic->word; topic++) {
+        append_word_section(out, topic);
+    }
     g_string_append(out, "\n\n## commands");
     for (Command command = 0; command < COMMAND_COUNT; command++) {
         append_word_section(out, &command_words[command].about);

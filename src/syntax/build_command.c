@@ -90,7 +90,7 @@ static bool check_clause(Diag *diag, Command command, const Token *word, const C
     }
     if (holds == HOLDS_COUNT && clause->unit == UNIT_NONE) {
         return FAIL(diag, clause->span, "this count has no unit") ||
-               MEND(diag, "write `%.*s steps`, or `epochs` or `seconds`", SPAN_TEXT(clause->span));
+               MEND(diag, "write it as `for 100 steps`, `for 10 epochs` or `for 5 seconds`");
     }
     return check_names_differ(diag, items, holds == HOLDS_NAMES);
 }

@@ -178,6 +178,13 @@ bool complain_of_clause(const Filter *f, ClauseKind clause) {
 static const char *likely_mend(const Filter *f) {
     const Token *token = f->token;
     ContextKind bracket = filter_bracket(f)->kind;
+    static const char *const definers[] = {"def", "function", "lambda", "fn", nullptr};
+    if (f->statement->kind == TOKEN_NAME && g_strv_contains(definers, f->statement->name)) {
+        return "define a function as `f(x) = E`, or write `x -> E`";
+    }
+    if (filter_bracket(f)->is_comprehension && f->pushed == TOKEN_COMMA) {
+        return "a comprehension stands alone in its brackets: `f([E for i in 1..5], b)`";
+    }
     switch (token->kind) {
     case TOKEN_EQUALS:
         if (expects(f, TOKEN_IN)) {
@@ -201,10 +208,10 @@ static const char *likely_mend(const Filter *f) {
     case TOKEN_PRIME: return "text goes in double quotes: \"...\"";
     case TOKEN_TILDE: return "`~` belongs to `fit y ~ MODEL` and `plot y ~ x`; `not` negates";
     case TOKEN_IF: return "write `if C then A else B`";
-    case TOKEN_ELSE: return "write `if C then A else B`, or `if C { ... } else { ... }`";
-    case TOKEN_FOR:
-        return bracket == IN_STATEMENTS ? "put a comprehension in brackets: `[E for i in 1..5]`"
-                                        : "a comprehension stands alone in its brackets: `f([E for i in 1..5], b)`";
+    case TOKEN_ELSE:
+        return token == f->statement ? "put `else` right after the `}` of its `if`, on the same line"
+                                     : "write `if C then A else B`, or `if C { ... } else { ... }`";
+    case TOKEN_FOR: return "put a comprehension in brackets of its own: `[E for i in 1..5]`";
     case TOKEN_DOTS: return "a range has two ends, `1..5`; for other steps, write `linspace(a, b, n)`";
     case TOKEN_PARTIAL: return "write a partial derivative as `∂/∂x E`";
     case TOKEN_ARROW: return "write a function as `x -> E` or `(x, y) -> E`";

@@ -21,7 +21,8 @@ Token *tokens_add(Tokens *tokens, int kind) {
         span.start = (uint32_t)(g_strrstr_len(span.source->text, span.start, "\\") - span.source->text);
         span.end = span.start + 1;
         STOP(tokens, span, "`\\` joins a line to the next, so it must end its line");
-        diag_mend(tokens->diag, "write `a/b` to divide, `solve(A, b)` for a system, or `sin(x)` for LaTeX's `\\sin x`");
+        diag_mend(tokens->diag,
+                  "write `a/b` to divide, or `solve(A, b)` for a system; in the REPL, Tab turns `\\theta` into θ");
     }
     if (tokens->count == tokens->capacity) {
         tokens->capacity = MAX(2 * tokens->capacity, 64);
