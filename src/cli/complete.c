@@ -67,7 +67,7 @@ static void offer_symbols(Search *search) {
             break;
         }
     }
-    if (search->words->len == 1) {
+    if (last && search->words->len == 1) {
         g_ptr_array_set_size(search->words, 0);
         g_ptr_array_add(search->words, g_strconcat(search->lead, last->symbol, nullptr));
     }

@@ -11,7 +11,8 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include <readline/history.h>
+// Keeps readline from declaring its obsolete type `Function`, which is also a type of ours.
+#define _FUNCTION_DEF // NOLINT(bugprone-reserved-identifier)
 #include <readline/readline.h>
 
 constexpr int CANCEL_KEY = CTRL('c');
@@ -207,5 +208,5 @@ void editor_start(Interp *in, const Console *console) {
 
 void editor_stop(void) {
     g_string_free(editor.entry, true);
-    clear_history();
+    rl_clear_history();
 }

@@ -105,7 +105,8 @@ Ast *build_clause(Builder *b, Ast *command, const Token *word, const Ast *items,
             build_add(b, list, items->child[k]);
         }
     }
-    span.end = command->span.end = unit ? unit->end : (items ? items->span.end : span.end);
+    span.end = items ? items->span.end : span.end;
+    span.end = command->span.end = unit ? unit->end : span.end;
     Clause *clause = ARENA_NEW(&b->script->arena, Clause, 1);
     *clause = (Clause){.span = span, .unit = unit ? unit->unit : UNIT_NONE, .count = list->count, .item = list->child};
     command->clauses[word->clause] = clause;

@@ -132,7 +132,8 @@ static const Context *open_command(const Filter *f) {
 }
 
 static void append_choice(GString *list, const char *word, bool is_last) {
-    g_string_append_printf(list, "%s`%s`", list->len == 0 ? "" : (is_last ? " or " : ", "), word);
+    const char *separator = is_last ? " or " : ", ";
+    g_string_append_printf(list, "%s`%s`", list->len ? separator : "", word);
 }
 
 bool complain_of_clause(const Filter *f, ClauseKind clause) {

@@ -134,8 +134,8 @@ static Holds holds_at_top(const Filter *f) {
 
 // Looking ahead.
 
-static bool is_word(const Token *token, Name word) {
-    return token->kind == TOKEN_NAME && token->name == word;
+static bool is_word(const Token *token, const char *word) {
+    return token->kind == TOKEN_NAME && g_str_equal(token->name, word);
 }
 
 static bool is_label(const Token *token) {
@@ -174,7 +174,7 @@ static bool starts_operand(const Filter *f, const Token *token) {
 static bool looks_like_clause(const Filter *f, const Token *word, ClauseKind clause) {
     const Token *next = word + 1;
     if (clause == CLAUSE_SUBJECT_TO) {
-        return is_word(next, NAME("to"));
+        return is_word(next, "to");
     }
     if (next->kind == TOKEN_ROUND && !next->spaced && next[next->reach + 1].kind == TOKEN_EQUALS) {
         return false;
@@ -192,7 +192,7 @@ static bool starts_clause(const Filter *f, const Token *token) {
 static bool operand_follows(const Filter *f, const Token *token) {
     const Token *next = token + 1;
     if (next->kind == TOKEN_NAME) {
-        bool is_point = next->name == NAME("at") && looks_like_clause(f, next, CLAUSE_AT);
+        bool is_point = is_word(next, "at") && looks_like_clause(f, next, CLAUSE_AT);
         if (is_point || starts_clause(f, next) || (holds_at_top(f) == HOLDS_COUNT && unit_named(next->name))) {
             return false;
         }
@@ -333,16 +333,16 @@ static ClauseKind misspelt_clause(const Filter *f) {
 static int statement_word(const Filter *f) {
     const Token *token = f->token;
     const Token *next = token + 1;
-    if (token->name == NAME("import") && next->kind != TOKEN_EQUALS && starts_operand(f, next)) {
+    if (is_word(token, "import") && next->kind != TOKEN_EQUALS && starts_operand(f, next)) {
         return TOKEN_IMPORT;
     }
     if (next->kind != TOKEN_NAME || next->starts_line) {
         return TOKEN_NAME;
     }
-    if (token->name == NAME("optimizer")) {
+    if (is_word(token, "optimizer")) {
         return TOKEN_OPTIMIZER;
     }
-    return token->name == NAME("state") && filter_top(f)->in_optimizer ? TOKEN_STATE : TOKEN_NAME;
+    return is_word(token, "state") && filter_top(f)->in_optimizer ? TOKEN_STATE : TOKEN_NAME;
 }
 
 // A name, a text or a ∂ where an operand starts.
@@ -386,7 +386,7 @@ static bool on_name_after_operand(Filter *f) {
         return clause == CLAUSE_COUNT ? on_operand(f) : complain_of_clause(f, clause);
     }
     int owner = clause_owner(f, clause);
-    if (owner && (clause != CLAUSE_SUBJECT_TO || is_word(token + 1, NAME("to")))) {
+    if (owner && (clause != CLAUSE_SUBJECT_TO || is_word(token + 1, "to"))) {
         return on_clause(f, clause, owner);
     }
     if (clause == CLAUSE_AT) {

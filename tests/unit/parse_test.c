@@ -177,8 +177,9 @@ END_TEST
 
 static bool parses_repeated(const char *start, int count, const char *middle, const char *end, Diag *diag) {
     g_autoptr(GString) text = g_string_new(nullptr);
-    for (int k = 0; k <= 2 * count; k++) {
-        g_string_append(text, k == count ? middle : k < count ? start : end);
+    for (int k = 0; k < 2 * count; k++) {
+        g_string_append(text, k == count ? middle : "");
+        g_string_append(text, k < count ? start : end);
     }
     g_autoptr(Script) script = script_from(text->str);
     return script_parse(diag, script);
