@@ -28,7 +28,11 @@ const char *text_of_number(Writer *writer, double value) {
 }
 
 const char *text_of_buffer(Writer *writer, int buffer) {
-    return writer->names ? writer->names[buffer] : arena_printf(&writer->arena, "b%d", buffer);
+    if (!writer->names) {
+        return arena_printf(&writer->arena, "b%d", buffer);
+    }
+    writer->used[buffer] = true;
+    return writer->names[buffer];
 }
 
 char text_of_axis(int axis) {

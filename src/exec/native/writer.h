@@ -7,7 +7,8 @@
 typedef struct {
     GString *out;
     int depth;
-    char *const *names; // of the buffers, where they have better ones
+    const char **names; // of the buffers, where they have better ones
+    bool *used;         // with `names`: the buffers that were written about
     Arena arena;        // holds the pieces of text
 } Writer;
 

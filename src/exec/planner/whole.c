@@ -88,7 +88,9 @@ static double describe(Planner *planner, Call *call, const Item *item) {
     default:
         call->matrix =
             matrix_op_of(item->op, edge_shape(item->edge), call->count > 1 ? edge_shape(&item->edge[1]) : nullptr);
-        call->workspace = planner_buffer(planner, matrix_op_workspace(&call->matrix));
+        int64_t n = call->matrix.n;
+        call->workspace =
+            planner_buffer(planner, planner->request->portable ? n * n : matrix_op_workspace(&call->matrix));
         return MOVE * (double)shape_size(edge_shape(item->edge)) * (double)(call->matrix.n + call->matrix.k + 10);
     }
 }
