@@ -50,17 +50,24 @@ static Phrase *spell_aligned(const Speller *s, const Node *node, int k, Phrase *
 static Phrase *spell_product(const Speller *s, const Node *node, Phrase *a, Phrase *b) {
     Phrases *p = s->phrases;
     const Node *left = unmarked(s, node->operand[0]), *right = unmarked(s, node->operand[1]);
+    // `A @ x*y` is hard to read.
+    bool ends_in_matrix_product =
+        left->op == OP_MATMUL ||
+        (left->op == OP_MUL && unmarked(s, left->operand[1])->op == OP_MATMUL && is_array(s, left->operand[1]));
+    if (ends_in_matrix_product && !is_array(s, node->operand[0])) {
+        return SAY(p, LEVEL_PRODUCT, "$8*$+8", "$8 $+8", a, b);
+    }
     if (is_array(s, node->operand[0]) && is_array(s, node->operand[1])) {
-        // `A'*B` is refused as a mistyped matrix product, and `A @ x*y` is hard to read.
+        // `A'*B` is refused as a mistyped matrix product.
         if (a->last == '\'' && b->last != '\'' && p->notation == NOTATION_PLAIN) {
             return SAY(p, LEVEL_PRODUCT, "$8*$+8", "", b, a);
         }
-        if (a->last == '\'' || left->op == OP_MATMUL) {
+        if (a->last == '\'' || ends_in_matrix_product) {
             return SAY(p, LEVEL_PRODUCT, "($0)*$+8", "\\left($0\\right) \\odot $+8", a, b);
         }
         return SAY(p, LEVEL_PRODUCT, "$7*$+8", "$7 \\odot $+8", a, b);
     }
-    if (right->op == OP_MATMUL && !is_array(s, node->operand[0])) {
+    if (right->op == OP_MATMUL && right->shape->rank && !is_array(s, node->operand[0])) {
         return SAY(p, LEVEL_PRODUCT, "$7*$+7", "$7 $+7", a, b);
     }
     bool needs_dot = g_ascii_isdigit(b->first) || right->op == OP_DIV;

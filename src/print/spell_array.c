@@ -280,8 +280,9 @@ static Phrase *spell_cumsum(Phrases *p, const Node *node, Phrase *a) {
 
 static Phrase *spell_matmul(Phrases *p, const Graph *graph, const Node *node, Phrase *a, Phrase *b) {
     // A vector on the left is a row, and people write it so.
-    a = graph_shape(graph, node->operand[0])->rank == 1 ? spell_transpose(p, a) : a;
-    bool is_chain = graph_node(graph, node->operand[0])->op == OP_MATMUL;
+    const Node *left = graph_node(graph, node->operand[0]);
+    bool is_chain = left->op == OP_MATMUL && (left->shape->rank > 1 || graph_shape(graph, left->operand[0])->rank == 1);
+    a = left->shape->rank == 1 && !is_chain ? spell_transpose(p, a) : a;
     return SAY(p, LEVEL_PRODUCT, is_chain ? "$7 @ $+8" : "$8 @ $+8", is_chain ? "$7 $+8" : "$8 $+8", a, b);
 }
 

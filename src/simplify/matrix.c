@@ -247,6 +247,16 @@ static NodeId add(Graph *graph, Op op, NodeId a, NodeId b) {
     return merged;
 }
 
+static bool is_sum_with_diagonal(Graph *graph, NodeId id) {
+    const Node *node = graph_node(graph, id);
+    bool has_diagonal = false;
+    for (int k = 0; (node->op == OP_ADD || node->op == OP_SUB) && k < 2; k++) {
+        NodeId full = product_of(graph, node->operand[k]).full;
+        has_diagonal |= full && diagonal_of(graph, full);
+    }
+    return has_diagonal;
+}
+
 // A product of elements whose result is a matrix.
 static NodeId scale_matrix(Graph *graph, NodeId id) {
     Product p = product_of(graph, id);
@@ -259,6 +269,15 @@ static NodeId scale_matrix(Graph *graph, NodeId id) {
         result = outer(graph, times(graph, vectors[0], p.column), times(graph, vectors[1], p.row));
     } else if (!p.full && p.row && p.column) {
         result = outer(graph, p.column, p.row);
+    } else if (p.full && (p.row || p.column) && is_sum_with_diagonal(graph, p.full)) {
+        const Node *sum = graph_node(graph, p.full);
+        NodeId factor = times(graph, as_column(graph, p.column), p.row), side[2];
+        for (int k = 0; k < 2; k++) {
+            NodeId product = times(graph, sum->operand[k], factor);
+            side[k] = rank_of(graph, product) == 2 ? scale_matrix(graph, product) : NO_NODE;
+            side[k] = side[k] ? side[k] : product;
+        }
+        result = graph_binary(graph, sum->op, side[0], side[1]);
     }
     return result ? times(graph, p.number, result) : NO_NODE;
 }

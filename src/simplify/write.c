@@ -62,6 +62,7 @@ static int compare_kernels(Algebra *al, Kernel *a, Kernel *b) {
     if (a->kind == KERNEL_LEAF) {
         const Node *p = graph_node(al->graph, a->written.node), *q = graph_node(al->graph, b->written.node);
         order = p->name && q->name ? name_compare(p->name, q->name) : !p->name - !q->name;
+        order = order ? order : a->written.cost - b->written.cost;
     } else if (a->kind == KERNEL_FUNCTION) {
         // Logarithms go last, where it is plain what they apply to.
         order = (a->op == OP_LOG ? OP_COUNT : a->op) - (b->op == OP_LOG ? OP_COUNT : b->op);
