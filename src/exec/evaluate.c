@@ -154,9 +154,12 @@ static bool run_machine(Diag *diag, Machine *machine) {
     if (cache.memory && cache.memory_size >= size) {
         memory = g_steal_pointer(&cache.memory);
         size = cache.memory_size;
-    } else if (memory = doubles_new(diag, size), !memory) {
-        return false;
-    }
+    } else {
+memory = doubles_new(diag, size);
+}
+if (!memory) {
+return false;
+}
     machine_attach(machine, memory);
     machine->interruptible = true;
     machine->fault = (Fault){};

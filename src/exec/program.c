@@ -66,7 +66,7 @@ void program_free(Program *program) {
 }
 
 // Returns where the outputs' addresses are.
-static double **bind(Program *program, const double *const *inputs, double *const *outputs, int first_output) {
+static double **set_addresses(Program *program, const double *const *inputs, double *const *outputs, int first_output) {
     const Plan *plan = program->machine.plan;
     double **buffers = program->machine.buffers;
     for (int k = 0; k < program->input_count; k++) {
@@ -79,7 +79,7 @@ static double **bind(Program *program, const double *const *inputs, double *cons
 }
 
 void program_run(Program *program, const double *const *inputs, double *const *outputs) {
-    bind(program, inputs, outputs, 0);
+    set_addresses(program, inputs, outputs, 0);
     machine_run(&program->machine);
 }
 
@@ -87,7 +87,7 @@ int64_t program_iterate(Program *program, double *const *inputs, double *const *
     Machine *machine = &program->machine;
     Iteration iteration = machine->iteration;
     double **current = machine->buffers;
-    double **next = bind(program, (const double *const *)inputs, outputs, iteration.carried);
+    double **next = set_addresses(program, (const double *const *)inputs, outputs, iteration.carried);
     int64_t done = 0;
     for (; done < count; done++) {
         machine_warm(machine);

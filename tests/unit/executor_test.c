@@ -15,7 +15,7 @@ static const int64_t small_extents[] = {1, 2, 3, 4, 5, 8, 9, 17, 21, 0};
 static const int64_t large_extents[] = {3, 20, 37, 130, 257, 1031, 0};
 
 // The loss, two inner nodes, the gradient, and the gradient of the slope along a direction.
-enum { LOSS, GRADIENT = 3, CURVATURE = GRADIENT + RANDOM_UNKNOWNS, OUTPUTS = CURVATURE + RANDOM_UNKNOWNS };
+enum { LOSS = 0, GRADIENT = 3, CURVATURE = GRADIENT + RANDOM_UNKNOWNS, OUTPUTS = CURVATURE + RANDOM_UNKNOWNS };
 
 typedef struct {
     uint32_t seed;
@@ -102,6 +102,7 @@ static Results by_program(const Case *test, Program *program) {
 static void expect_close(const Case *test, const Results *found, const Results *wanted, double tolerance) {
     for (int k = 0; k < test->count; k++) {
         const Array *a = found->array[k], *b = wanted->array[k];
+g_assert(a && b);
         for (int64_t i = 0; i < b->size; i++) {
             if (!(fabs(a->data[i] - b->data[i]) <= tolerance * (1e-2 + fabs(b->data[i])))) {
                 ck_abort_msg("seed %u, output %d, element %ld: %.17g, not %.17g", test->seed, k, i, a->data[i],

@@ -57,10 +57,12 @@ static double describe_product(Call *call, const Item *item) {
 }
 
 static void split_at(Call *call, const Shape *shape, int axis) {
-    Axes before = (1U << axis) - 1;
-    call->outer = index_count(shape, before);
+    call->outer = call->inner = 1;
     call->extent = axis < shape->rank ? shape->dim[axis] : 1;
-    call->inner = index_count(shape, ~(2 * before + 1));
+    for (int d = 0; d < shape->rank; d++) {
+        call->outer *= d < axis ? shape->dim[d] : 1;
+        call->inner *= d > axis ? shape->dim[d] : 1;
+    }
 }
 
 // Fills in what is particular to the operation, and gives its work.
