@@ -61,9 +61,14 @@ Phrase *phrase_call(Phrases *phrases, const char *function, int count, Phrase *c
 const char *phrases_free_name(Phrases *phrases, const char *stem);
 
 #define PARTS(...) (int)(sizeof((Phrase *[]){__VA_ARGS__}) / sizeof(Phrase *)), ((Phrase *[]){__VA_ARGS__})
+
+static inline const char *in_notation(const Phrases *phrases, const char *plain, const char *latex) {
+    return phrases->notation == NOTATION_PLAIN ? plain : latex;
+}
+
 // A phrase with a pattern for each notation.
 #define SAY(phrases, level, plain, latex, ...) \
-    phrase_new(phrases, level, (phrases)->notation == NOTATION_PLAIN ? (plain) : (latex), PARTS(__VA_ARGS__))
+    phrase_new(phrases, level, in_notation(phrases, plain, latex), PARTS(__VA_ARGS__))
 #define CALL(phrases, function, ...) phrase_call(phrases, function, PARTS(__VA_ARGS__))
 
 // Appends the text, with names for the parts that would make it blow up or nest too deeply.

@@ -314,12 +314,12 @@ Kernel *sum_group(Algebra *al, Sum *sum) {
     }
     Ratio number;
     bool is_rooted = sum_is_ratio(sum, &number) && number.top > 0 && ratio_is_whole(number);
-    Kernel *opposite = sum_scale(al, sum, WHOLE(-1))->group;
+    Kernel *opposite = sum->count > 1 ? sum_scale(al, sum, WHOLE(-1))->group : nullptr;
     sum->group = kernel_new(al, (Kernel){.kind = is_rooted ? KERNEL_ROOTED : KERNEL_GROUP,
                                          .sign = sum_sign(sum),
                                          .inner = sum,
-                                         .opposite = sum->count > 1 ? opposite : nullptr});
-    if (sum->group->opposite) {
+                                         .opposite = opposite});
+    if (opposite) {
         opposite->opposite = sum->group;
     }
     g_ptr_array_add(al->groups, sum->group);

@@ -148,9 +148,7 @@ static Sum *of_node(const Collector *c, NodeId id) {
     if (node->op == OP_NUMBER && !node->name) {
         return sum_of_ratio(c->al, ratio_of_double(node->value));
     }
-    if (node->op == OP_CONSTANT && node->name == NAME("e")) {
-        c->al->writes_e = true;
-    }
+    c->al->writes_e |= node->op == OP_CONSTANT && node->name == NAME("e");
     if (node->op == OP_VARIABLE && !graph_node(c->graph, c->walk->id[c->walk->count - 1])->has_derivative) {
         return entry_of(c, node->operand[0])->sum;
     }

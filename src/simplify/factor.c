@@ -37,7 +37,8 @@ Sum *sum_divide(Algebra *al, Sum *a, Sum *b) {
         for (int i = 0; i < a->count + b->count; i++) {
             rest[i] = i < a->count ? a->term[i] : term_mul(al, b->term[i - a->count], part);
         }
-        if (!(a = sum_of_terms(al, a->count + b->count, rest))) {
+        a = sum_of_terms(al, a->count + b->count, rest);
+        if (!a) {
             return nullptr;
         }
     }

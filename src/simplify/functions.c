@@ -1,7 +1,7 @@
 // Functions as kernels, and the identities between them.
 #include "simplify/algebra.h"
 
-#include <math.h>
+#include <string.h>
 
 constexpr int MAX_KERNEL_COST = 100 * ATOM_COST;
 constexpr int MAX_MULTIPLE_ANGLE = 6;
@@ -20,13 +20,13 @@ static Sum *quadratic(Algebra *al, int offset, int scale, Sum *a) {
     return sum_add(al, whole(al, offset), sum_scale(al, square(al, a), WHOLE(scale)));
 }
 
-static Sum *constant(Algebra *al, Name name) {
-    return sum_of_leaf(al, (Written){graph_constant(al->graph, name), ATOM_COST});
+static Sum *constant(Algebra *al, const char *name) {
+    return sum_of_leaf(al, (Written){graph_constant(al->graph, name_of(name)), ATOM_COST});
 }
 
-static bool is_constant(const Algebra *al, const Kernel *kernel, Name name) {
+static bool is_constant(const Algebra *al, const Kernel *kernel, const char *name) {
     const Node *node = kernel && kernel->kind == KERNEL_LEAF ? graph_node(al->graph, kernel->written.node) : nullptr;
-    return node && node->op == OP_CONSTANT && node->name == name;
+    return node && node->op == OP_CONSTANT && strcmp(node->name, name) == 0;
 }
 
 Sum *sum_of_leaf(Algebra *al, Written written) {
@@ -59,7 +59,7 @@ static Sum *function_argument(const Sum *sum, Op op) {
 static Sum *exponential(Algebra *al, Sum *base, Sum *exponent) {
     exponent = sum_flattened(al, exponent->count, exponent->term);
     Sum *result = exponent ? whole(al, 1) : nullptr;
-    bool is_natural = is_constant(al, sum_kernel(base), NAME("e"));
+    bool is_natural = is_constant(al, sum_kernel(base), "e");
     for (int i = 0; result && i < exponent->count; i++) {
         Term term = exponent->term[i];
         Sum *unit = sum_of_term(al, (Term){WHOLE(1), term.count, term.factor});
@@ -77,14 +77,14 @@ Sum *sum_power(Algebra *al, Sum *base, Sum *exponent) {
         return nullptr;
     }
     const Kernel *kernel = sum_kernel(base);
-    bool is_e = is_constant(al, kernel, NAME("e"));
+    bool is_e = is_constant(al, kernel, "e");
     if (!is_e && sum_is_ratio(exponent, &number)) {
         return sum_raise(al, base, number);
     }
     if (sum_is_ratio(base, &number) && number.top > 0) {
         return ratio_is(number, 1) ? base : exponential(al, base, exponent);
     }
-    if (is_e || is_constant(al, kernel, NAME("pi"))) {
+    if (is_e || is_constant(al, kernel, "pi")) {
         return exponential(al, base, exponent);
     }
     if (kernel && kernel->kind == KERNEL_EXPONENTIAL) {
@@ -134,19 +134,21 @@ static Sum *known_sine(Algebra *al, int64_t n) {
 
 static Sum *known_trigonometric(Algebra *al, Op op, Sum *u) {
     Ratio twelfths;
-    Sum *v = nullptr;
-    if (u->count == 1 && u->term[0].count == 1 && is_constant(al, u->term[0].factor[0].kernel, NAME("pi")) &&
-        sum_is_ratio(sum_div(al, sum_scale(al, u, WHOLE(12)), constant(al, NAME("pi"))), &twelfths) &&
+    if (u->count == 1 && u->term[0].count == 1 && is_constant(al, u->term[0].factor[0].kernel, "pi") &&
+        sum_is_ratio(sum_div(al, sum_scale(al, u, WHOLE(12)), constant(al, "pi")), &twelfths) &&
         ratio_is_whole(twelfths)) {
         return from_sine_and_cosine(al, op, known_sine(al, twelfths.top), known_sine(al, twelfths.top + 6));
     }
-    if ((v = function_argument(u, OP_ASIN))) {
+    Sum *v = function_argument(u, OP_ASIN);
+    if (v) {
         return from_sine_and_cosine(al, op, v, sum_raise(al, quadratic(al, 1, -1, v), HALF));
     }
-    if ((v = function_argument(u, OP_ACOS))) {
+    v = function_argument(u, OP_ACOS);
+    if (v) {
         return from_sine_and_cosine(al, op, sum_raise(al, quadratic(al, 1, -1, v), HALF), v);
     }
-    if ((v = function_argument(u, OP_ATAN))) {
+    v = function_argument(u, OP_ATAN);
+    if (v) {
         Sum *cosine = sum_raise(al, quadratic(al, 1, 1, v), ratio_neg(HALF));
         return from_sine_and_cosine(al, op, sum_mul(al, v, cosine), cosine);
     }
@@ -154,11 +156,12 @@ static Sum *known_trigonometric(Algebra *al, Op op, Sum *u) {
 }
 
 static Sum *known_hyperbolic(Algebra *al, Op op, Sum *u) {
-    Sum *v = nullptr;
-    if ((v = function_argument(u, OP_ASINH))) {
+    Sum *v = function_argument(u, OP_ASINH);
+    if (v) {
         return from_sine_and_cosine(al, op, v, sum_raise(al, quadratic(al, 1, 1, v), HALF));
     }
-    if ((v = function_argument(u, OP_ACOSH))) {
+    v = function_argument(u, OP_ACOSH);
+    if (v) {
         return from_sine_and_cosine(al, op, sum_raise(al, quadratic(al, -1, 1, v), HALF), v);
     }
     return op == OP_TANH ? function_argument(u, OP_ATANH) : nullptr;
@@ -166,7 +169,7 @@ static Sum *known_hyperbolic(Algebra *al, Op op, Sum *u) {
 
 // The logarithm of a product of exponentials is a sum.
 static Sum *known_logarithm(Algebra *al, Sum *u) {
-    if (is_constant(al, sum_kernel(u), NAME("e"))) {
+    if (is_constant(al, sum_kernel(u), "e")) {
         return whole(al, 1);
     }
     Sum *result = u->count == 1 && ratio_is(u->term[0].coefficient, 1) ? whole(al, 0) : nullptr;
@@ -232,7 +235,7 @@ Sum *sum_function(Algebra *al, Op op, Sum *argument) {
     }
     switch (op) {
     case OP_SQRT: return sum_raise(al, argument, HALF);
-    case OP_EXP: return exponential(al, constant(al, NAME("e")), sum_shortest(al, argument));
+    case OP_EXP: return exponential(al, constant(al, "e"), sum_shortest(al, argument));
     case OP_TANH_SLOPE: return sum_raise(al, sum_function(al, OP_COSH, argument), WHOLE(-2));
     default: break;
     }

@@ -5,7 +5,7 @@
 #include "simplify/matrix.h"
 
 // In terms made. A textbook exercise takes a few thousand.
-constexpr int64_t BUDGET = 200'000;
+constexpr int64_t BUDGET = 400'000;
 constexpr int MATRIX_ROUNDS = 4;
 constexpr int MAX_CONDITIONS = 3;
 constexpr int MAX_BRANCHED_NODES = 500;
