@@ -55,3 +55,13 @@ static inline double oracle_number(const Oracle *oracle, NodeId id, int64_t elem
 
 // Rounds all of a node's elements into `numbers`.
 void oracle_read(const Oracle *oracle, NodeId id, double *numbers);
+
+typedef struct {
+    NodeId id;
+    int64_t element;
+} Spot;
+
+// Where an element of a VIEW, a RESHAPE or a JOIN comes from.
+Spot spot_before_move(const Graph *graph, Spot spot);
+// The element of an array of shape `narrow` that broadcasting stretches to `element` of `wide`.
+int64_t broadcast_source(const Shape *narrow, const Shape *wide, int64_t element);

@@ -9,11 +9,6 @@
 
 constexpr uint32_t LONGEST_QUOTE = 60;
 
-typedef struct {
-    NodeId id;
-    int64_t element;
-} Spot;
-
 // Looks among a spot's operands for the worst number: a nan before an infinity.
 typedef struct {
     const Oracle *oracle;

@@ -98,3 +98,22 @@ bool oracle_each_flow(const Oracle *oracle, const Node *node, Flow *flow, void *
         return op_is_reduction(node->op);
     }
 }
+
+typedef struct {
+    const Node *node;
+    int64_t wanted;
+    Spot source;
+} Move;
+
+static void note_source(void *context, int operand, int64_t from, int64_t to) {
+    Move *move = context;
+    if (to == move->wanted) {
+        move->source = (Spot){move->node->operand[operand], from};
+    }
+}
+
+Spot spot_before_move(const Graph *graph, Spot spot) {
+    Move move = {graph_node(graph, spot.id), .wanted = spot.element};
+    oracle_each_flow(&(Oracle){.graph = graph}, move.node, note_source, &move);
+    return move.source;
+}

@@ -12,8 +12,5 @@ typedef void Flow(void *context, int operand, int64_t from, int64_t to);
 // a node of any other kind.
 bool oracle_each_flow(const Oracle *oracle, const Node *node, Flow *flow, void *context);
 
-// The element of an array of shape `narrow` that broadcasting stretches to `element` of `wide`.
-int64_t broadcast_source(const Shape *narrow, const Shape *wide, int64_t element);
-
 // MATMUL, and the operations of graph_matrix_op and graph_solve.
 [[nodiscard]] bool oracle_linear_algebra(Diag *diag, Oracle *oracle, const Node *node, Reals out);

@@ -6,6 +6,15 @@
 #include <math.h>
 #include <mpfr.h>
 #include <stdlib.h>
+#include <string.h>
+
+double blur_number(double value, double amount, Rounding rounding) {
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    uint64_t mixed = bits * (rounding == ROUND_INWARD ? 0x9E3779B97F4A7C15U : 0xD1B54A32D192ED03U);
+    double share = 0.5 + (double)(mixed >> 40U & 0xFFFFU) / 0x20000;
+    return rounding == ROUND_NEAREST ? value : value * (1 + (mixed >> 63U ? amount : -amount) * share);
+}
 
 // float64.
 
@@ -53,6 +62,9 @@ static struct {
 
 // Reducing an angle takes as many digits of pi as the angle has before its point.
 constexpr double LARGEST_ANGLE_BITS = 4096;
+
+// How far off a result in float64 may be.
+constexpr double FALLBACK_DOUBT = 0x1p-42;
 
 enum : uint8_t { FIRST, SECOND, ONE, SPARE_COUNT };
 
@@ -124,6 +136,11 @@ static bool precise_holds(Op comparison, const Real *a, const Real *b) {
     return op_apply(comparison, order, 0, 0) != 0;
 }
 
+static mpfr_rnd_t direction(const Arithmetic *self) {
+    static const mpfr_rnd_t directions[] = {MPFR_RNDN, MPFR_RNDZ, MPFR_RNDA};
+    return directions[self->rounding];
+}
+
 static Real *spare(Arithmetic *self, int k) {
     return real_at((Reals){(char *)(self + 1), self->size}, k);
 }
@@ -152,7 +169,7 @@ static void precise_compose(Arithmetic *self, Op op, Real *out, const Real *a, c
         real_copy(self, out, precise_holds(op == OP_MAX ? OP_GT : OP_LT, a, b) || isnan(likeness(a)) ? a : b);
         return;
     case OP_MOD:
-        mpfr.fmod((mpfr_ptr)first, (mpfr_srcptr)a, (mpfr_srcptr)b, MPFR_RNDN);
+        mpfr.fmod((mpfr_ptr)first, (mpfr_srcptr)a, (mpfr_srcptr)b, direction(self));
         precise_set(second, 0);
         real_binary(self, OP_ADD, out, first, likeness(first) * likeness(b) < 0 ? b : second);
         return;
@@ -172,7 +189,7 @@ static void precise_compose(Arithmetic *self, Op op, Real *out, const Real *a, c
         return;
     case OP_LGAMMA: {
         int sign;
-        mpfr.lgamma((mpfr_ptr)out, &sign, (mpfr_srcptr)a, MPFR_RNDN);
+        mpfr.lgamma((mpfr_ptr)out, &sign, (mpfr_srcptr)a, direction(self));
         return;
     }
     default: break;
@@ -180,10 +197,11 @@ static void precise_compose(Arithmetic *self, Op op, Real *out, const Real *a, c
     if (op_is_comparison(op)) {
         precise_set(out, precise_holds(op, a, b));
     } else if (op == OP_POLYGAMMA && likeness(a) == 0) {
-        mpfr.digamma((mpfr_ptr)out, (mpfr_srcptr)b, MPFR_RNDN);
+        mpfr.digamma((mpfr_ptr)out, (mpfr_srcptr)b, direction(self));
     } else {
         self->fell_back = true;
-        precise_set(out, op_apply(op, precise_get(a), b ? precise_get(b) : 0, c ? precise_get(c) : 0));
+        double value = op_apply(op, precise_get(a), b ? precise_get(b) : 0, c ? precise_get(c) : 0);
+        precise_set(out, op == OP_UNIFORM ? value : blur_number(value, FALLBACK_DOUBT, self->rounding));
     }
 }
 
@@ -193,16 +211,24 @@ static void precise_apply(Arithmetic *self, Op op, Real *out, const Real *a, con
     } else if (!mpfr.of_op[op]) {
         precise_compose(self, op, out, a, b, c);
     } else if (op_info[op].arity == 1) {
-        ((PreciseUnary *)mpfr.of_op[op])((mpfr_ptr)out, (mpfr_srcptr)a, MPFR_RNDN);
+        ((PreciseUnary *)mpfr.of_op[op])((mpfr_ptr)out, (mpfr_srcptr)a, direction(self));
     } else {
-        ((PreciseBinary *)mpfr.of_op[op])((mpfr_ptr)out, (mpfr_srcptr)a, (mpfr_srcptr)b, MPFR_RNDN);
+        ((PreciseBinary *)mpfr.of_op[op])((mpfr_ptr)out, (mpfr_srcptr)a, (mpfr_srcptr)b, direction(self));
     }
 }
 
 Arithmetic *arithmetic_new(Diag *diag, int bits) {
     if (bits == FLOAT64_BITS) {
-        Arithmetic plain = {bits,         sizeof(double), false,           plain_prepare, plain_set,  plain_set,
-                            plain_set_pi, plain_get,      plain_log2_size, plain_holds,   plain_apply};
+        Arithmetic plain = {.bits = bits,
+                            .size = sizeof(double),
+                            .prepare = plain_prepare,
+                            .set = plain_set,
+                            .set_decimal = plain_set,
+                            .set_pi = plain_set_pi,
+                            .get = plain_get,
+                            .log2_size = plain_log2_size,
+                            .holds = plain_holds,
+                            .apply = plain_apply};
         return g_memdup2(&plain, sizeof plain);
     }
     if (!load_mpfr(diag)) {
@@ -210,17 +236,16 @@ Arithmetic *arithmetic_new(Diag *diag, int bits) {
     }
     size_t size = sizeof(mpfr_t) + mpfr_custom_get_size(bits);
     Arithmetic *self = g_malloc(sizeof *self + SPARE_COUNT * size);
-    *self = (Arithmetic){bits,
-                         size,
-                         false,
-                         precise_prepare,
-                         precise_set,
-                         precise_set_decimal,
-                         precise_set_pi,
-                         precise_get,
-                         precise_log2_size,
-                         precise_holds,
-                         precise_apply};
+    *self = (Arithmetic){.bits = bits,
+                         .size = size,
+                         .prepare = precise_prepare,
+                         .set = precise_set,
+                         .set_decimal = precise_set_decimal,
+                         .set_pi = precise_set_pi,
+                         .get = precise_get,
+                         .log2_size = precise_log2_size,
+                         .holds = precise_holds,
+                         .apply = precise_apply};
     for (int k = 0; k < SPARE_COUNT; k++) {
         precise_prepare(self, spare(self, k));
     }

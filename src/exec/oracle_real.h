@@ -8,6 +8,9 @@ constexpr int FLOAT64_BITS = 53;
 
 typedef struct Real Real;
 
+// A result that comes out the same both inward and outward owes nothing to rounding. float64 always rounds to nearest.
+typedef enum : uint8_t { ROUND_NEAREST, ROUND_INWARD, ROUND_OUTWARD } Rounding;
+
 typedef struct Arithmetic Arithmetic;
 struct Arithmetic {
     int bits;
@@ -22,10 +25,15 @@ struct Arithmetic {
     bool (*holds)(Op comparison, const Real *a, const Real *b);
     // An operation on elements. `out` may be an operand; those past the arity may be null.
     void (*apply)(Arithmetic *self, Op op, Real *out, const Real *a, const Real *b, const Real *c);
+    Rounding rounding;
 };
 
 // FLOAT64_BITS gives float64; more bits load MPFR. Give it back with g_free.
 [[nodiscard]] Arithmetic *arithmetic_new(Diag *diag, int bits);
+
+// Stands in for rounding where a value has only float64's digits: unless to nearest, moves it by up to `amount` of
+// itself, in a way that looks random.
+double blur_number(double value, double amount, Rounding rounding);
 
 typedef struct {
     char *bytes;
