@@ -163,6 +163,8 @@ Sum *sum_expand(Algebra *al, Sum *sum, Mode mode);
 Sum *sum_expand_product(Algebra *al, Sum *a, Sum *b, Mode mode);
 // What all terms have in common, with the lowest power of each kernel.
 Term sum_common(Algebra *al, const Sum *sum);
+// Writes b^(n + 2) as b^n*b^2 where the sum also holds b^n.
+Sum *sum_on_lowest_powers(Algebra *al, Sum *sum);
 // Whether a term is divided by a group.
 bool sum_has_denominator(const Sum *sum);
 // Zero or one term: over a common denominator, cancelled and factored.

@@ -57,7 +57,7 @@ static Sum *function_argument(const Sum *sum, Op op) {
 
 // One kernel for each term of the exponent, so that exp(2*x) is the square of exp(x).
 static Sum *exponential(Algebra *al, Sum *base, Sum *exponent) {
-    exponent = sum_flattened(al, exponent->count, exponent->term);
+    exponent = exponent ? sum_flattened(al, exponent->count, exponent->term) : nullptr;
     Sum *result = exponent ? whole(al, 1) : nullptr;
     bool is_natural = is_constant(al, sum_kernel(base), "e");
     for (int i = 0; result && i < exponent->count; i++) {
@@ -86,6 +86,11 @@ Sum *sum_power(Algebra *al, Sum *base, Sum *exponent) {
     }
     if (is_e || is_constant(al, kernel, "pi")) {
         return exponential(al, base, exponent);
+    }
+    Factor only = base->count == 1 && base->term[0].count == 1 ? base->term[0].factor[0] : (Factor){};
+    // A root shows that its operand is not negative, so the exponents multiply.
+    if (only.kernel && ratio_is(base->term[0].coefficient, 1) && !ratio_is_whole(only.power)) {
+        return sum_power(al, sum_of_kernel(al, only.kernel, WHOLE(1)), sum_scale(al, exponent, only.power));
     }
     if (kernel && kernel->kind == KERNEL_EXPONENTIAL) {
         return exponential(al, kernel->base, sum_mul(al, kernel->inner, exponent));

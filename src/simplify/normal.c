@@ -106,7 +106,6 @@ static Sum *normal_radicand(Algebra *al, Sum *inner, Mode mode) {
     return expanded ? sum_mul(al, expanded, sum_of_term(al, term_div(al, term, above))) : normal;
 }
 
-// b^(n + 2) is b^n*b^2 where the sum also holds b^n.
 static Sum *on_lowest_power(Algebra *al, const Sum *sum, Kernel *kernel) {
     Kernel *lowest = kernel;
     Ratio gap = WHOLE(0), other_gap;
@@ -124,11 +123,27 @@ static Sum *on_lowest_power(Algebra *al, const Sum *sum, Kernel *kernel) {
     return gap.top ? sum_mul(al, sum_of_kernel(al, lowest, WHOLE(1)), sum_raise(al, kernel->base, gap)) : nullptr;
 }
 
-static Term normal_factor(Algebra *al, const Sum *sum, Factor f, Mode mode) {
-    Sum *equal = f.kernel->kind == KERNEL_GROUP ? f.kernel->inner : kernel_spelled_out(al, f.kernel, mode);
-    if (f.kernel->kind == KERNEL_POWER) {
-        equal = on_lowest_power(al, sum, f.kernel);
+Sum *sum_on_lowest_powers(Algebra *al, Sum *sum) {
+    g_autofree Term *terms = g_new(Term, sum->count + 1);
+    for (int i = 0; i < sum->count; i++) {
+        terms[i] = sum->term[i];
+        for (int k = 0; k < sum->term[i].count && !algebra_is_spent(al); k++) {
+            Factor f = sum->term[i].factor[k];
+            Sum *equal = f.kernel->kind == KERNEL_POWER && ratio_is_whole(f.power) ? on_lowest_power(al, sum, f.kernel)
+                                                                                   : nullptr;
+            if (equal) {
+                terms[i] = term_mul(al, term_without(al, terms[i], f.kernel),
+                                    term_raise(al, sum_as_term(al, equal), f.power.top));
+            }
+        }
     }
+    Sum *result = sum_of_terms(al, sum->count, terms);
+    return result ? result : sum;
+}
+
+static Term normal_factor(Algebra *al, Factor f, Mode mode) {
+    Sum *equal = f.kernel->kind == KERNEL_GROUP ? f.kernel->inner : kernel_spelled_out(al, f.kernel, mode);
+
     if (!equal) {
         return term_of(al, f.kernel, f.power);
     }
@@ -208,11 +223,12 @@ static Term cancel(Algebra *al, Term outside, Sum **numerator, Mode mode) {
 }
 
 static Sum *find_normal(Algebra *al, Sum *sum, Mode mode) {
+    sum = sum->depth ? sum_on_lowest_powers(al, sum) : sum;
     Term *terms = ARENA_NEW(&al->arena, Term, sum->count);
     for (int i = 0; i < sum->count; i++) {
         terms[i] = CONSTANT_TERM(sum->term[i].coefficient);
         for (int k = 0; k < sum->term[i].count && terms[i].coefficient.bottom; k++) {
-            terms[i] = term_mul(al, terms[i], normal_factor(al, sum, sum->term[i].factor[k], mode));
+            terms[i] = term_mul(al, terms[i], normal_factor(al, sum->term[i].factor[k], mode));
         }
     }
     Sum *parts = sum_of_terms(al, sum->count, terms);

@@ -191,6 +191,9 @@ static Sum *distributed(Algebra *al, Sum *sum) {
 }
 
 static Sum *common_factor_out(Algebra *al, Sum *sum) {
+    if (sum->count < 2) {
+        return nullptr;
+    }
     Term common = sum_common(al, sum), shared = CONSTANT_TERM(sum_content(sum));
     for (int i = 0; i < common.count; i++) {
         bool is_everywhere = true;
@@ -222,6 +225,7 @@ static Sum *search(Algebra *al, Sum *sum) {
     bool has_collapsed = best != sum;
     Sum *own = has_collapsed ? sum : each_polished(al, sum);
     best = sum_shorter(al, own, best);
+    best = has_collapsed ? best : sum_shorter(al, best, common_factor_out(al, sum_on_lowest_powers(al, sum)));
     for (Mode mode = 0; mode < MODE_COUNT; mode++) {
         best = sum_shorter(al, best, each_polished(al, normal[mode]));
     }
@@ -238,7 +242,7 @@ static Sum *search(Algebra *al, Sum *sum) {
     best = sum_shorter(al, best,
                        each_polished(al, sum_normal(al, apart, found.degree > 1 ? MODE_ONLY_COSINES : MODE_PLAIN)));
     if (!has_collapsed) {
-        best = sum->count > 1 ? sum_shorter(al, best, common_factor_out(al, sum)) : best;
+
         best = sum_shorter(al, best, regrouped(al, sum, true));
         Sum *opened = distributed(al, sum);
         if (opened && opened != sum && opened->count <= 2 * MAX_PAIRED_TERMS) {
