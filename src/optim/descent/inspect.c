@@ -32,6 +32,22 @@ static bool is_quadratic(const Inspection *look) {
     return holds;
 }
 
+// Whether the gradient jumps at the point: a tenth of the way out, it has already changed as much.
+static bool has_corner(const Inspection *look) {
+    const Model *model = look->model;
+    Point *trial = &look->prober->trial;
+    double changes[2];
+    vector_random(model->n, 0, look->direction);
+    for (int64_t i = 0; i < model->n; i++) {
+        look->direction[i] *= model->reach[i] > 0 ? model->reach[i] : 1;
+    }
+    for (int k = 0; k < 2; k++) {
+        point_along(model->objective, model->at->x, k == 0 ? 1e-9 : 1e-8, look->direction, trial);
+        changes[k] = dense_dot(model->n, trial->gradient, look->direction);
+    }
+    return changes[0] > changes[1] / 2 && changes[0] < 1.5 * changes[1];
+}
+
 // Probes `direction`. False where that ends the inspection.
 static bool probe(const Inspection *look, Finding *finding) {
     Sight sight = probe_both_sides(look->prober, look->model, look->direction, look->by_slope);
@@ -122,7 +138,8 @@ Finding inspect_point(const Inspection *inspection) {
     if (!probe_ways_out(inspection, &finding)) {
         return finding;
     }
-    finding.is_flat |= model->lowest < NO_CURVATURE;
+    finding.is_corner = finding.is_soft && has_corner(inspection);
+    finding.is_flat |= model->lowest < NO_CURVATURE && !finding.is_corner;
     int64_t idle = finding.is_flat ? find_idle_unknown(inspection) : -1;
     if (idle >= 0 && objective_is_saturated(model->objective, model->at->x)) {
         return (Finding){.ground = GROUND_PLATEAU, .unknown = idle};

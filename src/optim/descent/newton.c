@@ -1,6 +1,7 @@
 #include "optim/descent/newton.h"
 
 #include "base/interrupt.h"
+#include "optim/descent/corner.h"
 #include "optim/descent/inspect.h"
 
 // The matrix is used up to this many unknowns, and up to the next where conjugate gradients fail.
@@ -280,6 +281,24 @@ static Finding mind_runaways(const Newton *self, const Point *at, Finding findin
     return finding;
 }
 
+// Goes on from the lower point that a probe has found.
+static Move escape(Newton *self, Point *at, Finding finding) {
+    struct Course *course = &self->course;
+    const Point *lower = &self->prober.trial;
+    if (lower->value == -INFINITY || course->escapes++ >= 2 * MOST_ESCAPES) {
+        finding.ground = lower->value == -INFINITY ? GROUND_FALLS : GROUND_ROUGH;
+        return end_at(self, finding);
+    }
+    course->hidden_escapes += at->value - lower->value <= noise_at(self, at);
+    course->is_near = course->is_polished = false;
+    course->idle_steps = 0;
+    course->growth = 2;
+    point_copy(self->n, lower, &self->next);
+    vector_along(self->n, lower->x, -1, at->x, self->step);
+    return advance_far(self, at,
+                       fmax(at->value - lower->value, fabs(dense_dot(self->n, lower->gradient, self->step)) / 2));
+}
+
 // The point is stationary to rounding, and `step` is what is left of Newton's step.
 static Move settle(Newton *self, Point *at) {
     struct Course *course = &self->course;
@@ -295,22 +314,8 @@ static Move settle(Newton *self, Point *at) {
     bool by_slope = course->hidden_escapes < MOST_HIDDEN_ESCAPES;
     Inspection inspection = {&self->prober, self->model, self->step, self->start, by_slope, sizes, self->scratch[1]};
     Finding finding = inspect_point(&inspection);
-    const Point *lower = &self->prober.trial;
-    if (finding.ground != GROUND_UNKNOWN) {
-        return end_at(self, mind_runaways(self, at, finding));
-    }
-    if (lower->value == -INFINITY || course->escapes++ >= 2 * MOST_ESCAPES) {
-        finding.ground = lower->value == -INFINITY ? GROUND_FALLS : GROUND_ROUGH;
-        return end_at(self, finding);
-    }
-    course->hidden_escapes += at->value - lower->value <= noise_at(self, at);
-    course->is_near = course->is_polished = false;
-    course->idle_steps = 0;
-    course->growth = 2;
-    point_copy(self->n, lower, &self->next);
-    vector_along(self->n, lower->x, -1, at->x, self->step);
-    return advance_far(self, at,
-                       fmax(at->value - lower->value, fabs(dense_dot(self->n, lower->gradient, self->step)) / 2));
+    return finding.ground == GROUND_UNKNOWN ? escape(self, at, finding)
+                                            : end_at(self, mind_runaways(self, at, finding));
 }
 
 // No step makes progress.
@@ -329,7 +334,12 @@ static Move give_up(Newton *self, Point *at) {
         ground = GROUND_FALLS; // into a pole
     }
     vector_scale(self->n, 1e-9 / vector_largest(self->n, self->step, self->reach), self->step, self->step);
-    return end_at(self, mind_runaways(self, at, probe_blame(&self->prober, ground, at->x, self->step)));
+    Finding finding = mind_runaways(self, at, probe_blame(&self->prober, ground, at->x, self->step));
+    if (finding.ground == GROUND_ROUGH) {
+        finding.ground = corner_judge(&self->prober, at, noise_at(self, at));
+        finding.is_corner = true;
+    }
+    return finding.ground == GROUND_UNKNOWN ? escape(self, at, finding) : end_at(self, finding);
 }
 
 // Whether the slope along the step is no more than noise. Parts that rounding would swallow must not speak for the

@@ -18,6 +18,7 @@ typedef struct {
     Ground ground;
     bool is_soft;    // a minimum whose curvature does not pin the point down to rounding
     bool is_flat;    // one where points nearby are as good
+    bool is_corner;  // one at a kink
     int64_t unknown; // the one that is most to do with it
     double heading;  // where that one goes as the value falls for ever: 0, or an infinity; nan where it is neither
 } Finding;

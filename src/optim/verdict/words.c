@@ -20,7 +20,9 @@ static void describe_curvature(const Run *run, Newton *newton, GString *out) {
 static void say_minimum(Run *run, Finding finding, Newton *newton, const Pace *pace) {
     g_autoptr(GString) text = g_string_new(nullptr);
     g_string_printf(text, "a %s%s", finding.is_flat ? "flat " : "", words_optimum(run));
-    if (!finding.is_flat) {
+    if (finding.is_corner) {
+        g_string_append(text, " at a kink");
+    } else if (!finding.is_flat) {
         describe_curvature(run, newton, text);
     }
     pace_describe(pace, text);

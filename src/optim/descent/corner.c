@@ -1,0 +1,122 @@
+#include "optim/descent/corner.h"
+
+#include "base/interrupt.h"
+
+constexpr int64_t MOST_UNKNOWNS = 100;
+// Gradients are sampled this far off, as a part of each unknown's size, and must cancel to this part of their own.
+constexpr double RADIUS = 2e-8;
+constexpr double BALANCE = 1e-6;
+
+// Wolfe's search for the shortest vector in the convex hull of some others.
+typedef struct {
+    int64_t n, count;
+    double *vectors, *weights;
+    double *shortest;
+    double *gram, *affine;
+} Hull;
+
+// The weights of the shortest vector in the affine hull. False where the vectors are not independent.
+static bool solve_affine(Hull *hull) {
+    int64_t n = hull->n, count = hull->count;
+    for (int64_t j = 0; j < count; j++) {
+        hull->affine[j] = 1;
+        for (int64_t k = 0; k <= j; k++) {
+            hull->gram[j * count + k] =
+                dense_dot(n, hull->vectors + j * n, hull->vectors + k * n) + 1 + (j == k) * 1e-13;
+        }
+    }
+    if (!dense_cholesky(count, hull->gram)) {
+        return false;
+    }
+    dense_cholesky_solve(count, hull->gram, 1, hull->affine);
+    double total = 0;
+    for (int64_t j = 0; j < count; j++) {
+        total += hull->affine[j];
+    }
+    vector_scale(count, 1 / total, hull->affine, hull->affine);
+    return true;
+}
+
+// Takes in the vector that was written after the last, and drops those that are no longer needed.
+static bool hull_grow(Hull *hull) {
+    int64_t n = hull->n;
+    hull->weights[hull->count++] = 0;
+    for (int64_t dropped = 0; dropped >= 0;) {
+        if (!solve_affine(hull)) {
+            return false;
+        }
+        double part = 1;
+        dropped = -1;
+        for (int64_t j = 0; j < hull->count; j++) {
+            double to_zero = hull->weights[j] / (hull->weights[j] - hull->affine[j]);
+            if (hull->affine[j] < 0 && to_zero <= part) {
+                part = to_zero;
+                dropped = j;
+            }
+        }
+        vector_scale(hull->count, 1 - part, hull->weights, hull->weights);
+        vector_along(hull->count, hull->weights, part, hull->affine, hull->weights);
+        if (dropped >= 0 && dropped < --hull->count) {
+            hull->weights[dropped] = hull->weights[hull->count];
+            vector_copy(n, hull->vectors + hull->count * n, hull->vectors + dropped * n);
+        }
+    }
+    vector_zero(n, hull->shortest);
+    for (int64_t j = 0; j < hull->count; j++) {
+        vector_along(n, hull->shortest, hull->weights[j], hull->vectors + j * n, hull->shortest);
+    }
+    return hull->count <= n + 1;
+}
+
+// Evaluates a point at the radius along `way`, which it rescales. False outside the domain.
+static bool sample(Prober *prober, const Point *at, const double *sizes, double *way) {
+    return point_along(prober->objective, at->x, RADIUS / vector_largest(prober->n, way, sizes), way, &prober->trial);
+}
+
+Ground corner_judge(Prober *prober, const Point *at, double noise) {
+    int64_t n = prober->n;
+    if (n > MOST_UNKNOWNS) {
+        return GROUND_ROUGH;
+    }
+    double sizes[MOST_UNKNOWNS], slopes[MOST_UNKNOWNS] = {}, way[MOST_UNKNOWNS], shortest[MOST_UNKNOWNS];
+    double weights[MOST_UNKNOWNS + 2], affine[MOST_UNKNOWNS + 2];
+    g_autofree double *vectors = g_new(double, (n + 2) * n);
+    g_autofree double *gram = g_new(double, (n + 2) * (n + 2));
+    Hull hull = {n, 0, vectors, weights, shortest, gram, affine};
+    const Point *trial = &prober->trial;
+    for (int64_t i = 0; i < n; i++) {
+        sizes[i] = prober->reach[i] > 0 ? fmax(fabs(at->x[i]), 1e-3 * prober->reach[i]) : 1;
+    }
+    // Random samples give each unknown its scale, and see a corner that points up.
+    int64_t random_samples = 2 * n + 8;
+    for (int64_t k = 0; k < random_samples + 10 * n + 20 && !interrupt_pending(); k++) {
+        vector_random(n, k, way);
+        for (int64_t i = 0; i < n; i++) {
+            bool is_aimed = hull.count > 0 && slopes[i] > 0;
+            way[i] =
+                hull.count > 0 ? (is_aimed ? -shortest[i] / slopes[i] * (1 + 1e-6 * way[i]) : 0) : way[i] * sizes[i];
+        }
+        if (!sample(prober, at, sizes, way)) {
+            return GROUND_ROUGH;
+        }
+        bool is_downhill = dense_dot(n, trial->gradient, way) < 0;
+        if (trial->value < at->value - noise && (hull.count > 0 || is_downhill)) {
+            return GROUND_UNKNOWN;
+        }
+        if (k < random_samples) {
+            vector_reach(n, trial->gradient, slopes);
+            continue;
+        }
+        for (int64_t i = 0; i < n; i++) {
+            slopes[i] = slopes[i] > 0 ? slopes[i] : fabs(trial->gradient[i]);
+            vectors[hull.count * n + i] = slopes[i] > 0 ? trial->gradient[i] / slopes[i] : 0;
+        }
+        if (!hull_grow(&hull)) {
+            break;
+        }
+        if (vector_largest(n, shortest, nullptr) <= BALANCE) {
+            return GROUND_MINIMUM;
+        }
+    }
+    return GROUND_ROUGH;
+}
