@@ -96,7 +96,7 @@ typedef struct {
     const Walk *walk;
     const bool *moves;
     GArray *marks; // a VARIABLE around each rounded result
-} Rounding;
+} Marking;
 
 static bool rounds(Op op) {
     bool is_exact = op == OP_NEG || op == OP_IF || op == OP_STOP || is_piecewise(op);
@@ -104,12 +104,12 @@ static bool rounds(Op op) {
 }
 
 static NodeId mark_rounded(Graph *graph, NodeId id, const NodeId *operands, void *context) {
-    Rounding *rounding = context;
+    Marking *marking = context;
     const Node *node = graph_node(graph, id);
     NodeId result = node->arity > 0 ? graph_rebuild(graph, node, operands) : id;
-    if (id == rounding->problem->x || (rounding->moves[walk_position(rounding->walk, id)] && rounds(node->op))) {
+    if (id == marking->problem->x || (marking->moves[walk_position(marking->walk, id)] && rounds(node->op))) {
         result = graph_variable(graph, nullptr, result);
-        g_array_append_val(rounding->marks, result);
+        g_array_append_val(marking->marks, result);
     }
     return result;
 }
@@ -132,7 +132,7 @@ NodeId traits_noise(Diag *diag, const Problem *problem, NodeId y) {
     g_auto(Walk) walk = graph_walk(graph, 1, &y);
     g_autofree bool *moves = mark_moving(problem, &walk);
     g_autoptr(GArray) terms = g_array_new(false, false, sizeof(NodeId));
-    graph_rewrite(graph, 1, &y, mark_rounded, &(Rounding){problem, &walk, moves, terms});
+    graph_rewrite(graph, 1, &y, mark_rounded, &(Marking){problem, &walk, moves, terms});
     for (guint k = 0; k < terms->len; k++) {
         NodeId *term = &g_array_index(terms, NodeId, k);
         NodeId size = rounded_size(graph, graph_node(graph, *term)->operand[0]);
