@@ -2,6 +2,7 @@
 
 #include "base/interrupt.h"
 #include "cli/complete.h"
+#include "cli/highlight.h"
 #include "cli/history.h"
 #include "print/show.h"
 
@@ -15,6 +16,7 @@
 #define _FUNCTION_DEF // NOLINT(bugprone-reserved-identifier)
 #include <readline/readline.h>
 
+constexpr int PROMPT_WIDTH = 2;
 constexpr int CANCEL_KEY = CTRL('c');
 // A signal may reach another thread, and then does not end the wait for a key.
 constexpr int SIGNAL_CHECK_MILLISECONDS = 100;
@@ -31,6 +33,28 @@ static struct {
     GPtrArray *offers;
 } editor;
 
+// The entry up to a place in the line that is being edited. The caller frees it.
+static char *entry_up_to(int end) {
+    return g_strdup_printf("%s%s%.*s", editor.entry->str, editor.entry->len ? "\n" : "", end, rl_line_buffer);
+}
+
+// Readline draws the line plain. While it waits for a key, the same characters are drawn over it in colour.
+static void colour_line(void) {
+    bool is_plain_display = RL_ISSTATE(RL_STATE_READCMD) && rl_display_prompt == rl_prompt && !rl_mark_active_p() &&
+                            g_str_equal(rl_variable_value("horizontal-scroll-mode"), "off") &&
+                            g_str_equal(rl_variable_value("show-mode-in-prompt"), "off") &&
+                            g_str_equal(rl_variable_value("mark-modified-lines"), "off");
+    if (!editor.console->message_style.colour || !is_plain_display || rl_end == 0) {
+        return;
+    }
+    Layout layout = {.prompt_width = PROMPT_WIDTH, .cursor = rl_point};
+    rl_get_screen_size(&layout.rows, &layout.columns);
+    g_autofree char *entry = entry_up_to(rl_end);
+    g_autoptr(GString) codes = g_string_new(nullptr);
+    highlight(codes, entry, strlen(entry) - rl_end, layout);
+    (void)fputs(codes->str, rl_outstream);
+}
+
 // Keys.
 
 static bool wait_for_input(int milliseconds) {
@@ -46,6 +70,9 @@ void editor_drop_input(void) {
 }
 
 static int next_key(FILE *) {
+    if (editor.taken == editor.filled) {
+        colour_line();
+    }
     while (true) {
         // Readline has caught the signal; this lets it tidy up and hand the signal on to our handler.
         rl_check_signals();
@@ -100,8 +127,7 @@ static char *next_offer(const char *, int) {
 }
 
 static char **on_complete(const char *word, int start, int end) {
-    g_autofree char *before =
-        g_strdup_printf("%s%s%.*s", editor.entry->str, editor.entry->len ? "\n" : "", start, rl_line_buffer);
+    g_autofree char *before = entry_up_to(start);
     Completion completion = complete(editor.in, before, word, rl_line_buffer + end);
     g_autoptr(GPtrArray) offers = editor.offers = completion.words;
     // Unless this is set, readline falls back on the names of files.

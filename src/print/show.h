@@ -21,6 +21,7 @@ int show_width(const char *text);
 #define COLOUR_RED "1;31"
 #define COLOUR_GREEN "1;32"
 #define COLOUR_YELLOW "1;33"
+#define COLOUR_MAGENTA "35"
 #define COLOUR_CYAN "36"
 
 // As show_text, in a colour where the style has colour.

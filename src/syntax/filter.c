@@ -9,6 +9,10 @@ constexpr int MAX_CONTEXTS = 3 * MAX_BRACKETS;
 
 constexpr TokenSet ENDS_OPERAND = KIND(NUMBER) | KIND(TEXT) | KIND(NAME) | KIND(FIELD) | KIND(PRIME) | KIND(UNIT) |
                                   KIND(ROUND_END) | KIND(SQUARE_END) | KIND(CURLY_END) | KIND(END);
+constexpr TokenSet KEYWORDS = KIND(COMMAND) | KIND(CLAUSE) | KIND(BARE_CLAUSE) | KIND(UNIT) | KIND(AT) |
+                              KIND(DERIVATIVE) | KIND(AND) | KIND(OR) | KIND(NOT) | KIND(IF) | KIND(FILTER) |
+                              KIND(THEN) | KIND(ELSE) | KIND(OTHERWISE) | KIND(FOR) | KIND(IN) | KIND(WHILE) |
+                              KIND(IMPORT) | KIND(OPTIMIZER) | KIND(STATE);
 constexpr TokenSet STARTS_ITEM = KIND(ROUND) | KIND(CALL) | KIND(COMMA) | KIND(CLAUSE) | KIND(AT) | KIND(STATE);
 
 static bool after(const Filter *f, TokenSet kinds) {
@@ -38,6 +42,7 @@ static bool push_at(Filter *f, int kind, const Token *token, Span span) {
 }
 
 static bool push(Filter *f, int kind) {
+    f->token->is_keyword = KEYWORDS & TOKEN_SET(kind);
     return push_at(f, kind, f->token, filter_span(f, f->token));
 }
 

@@ -92,3 +92,36 @@ bool parse_continues(const char *text, const char *line) {
     g_auto(Filter) filter = filter_new(&diag, script);
     return filter_run(&filter, strlen(text)) && filter_line_continues(&filter);
 }
+
+// Between tokens there are only spaces and comments.
+static void mark_comments(const char *text, size_t start, size_t end, Role *roles) {
+    bool inside = false;
+    for (size_t at = start; at < end; at++) {
+        inside = text[at] == '#' || (inside && text[at] != '\n');
+        roles[at] = inside ? ROLE_COMMENT : ROLE_PLAIN;
+    }
+}
+
+Role *parse_roles(const char *text) {
+    size_t length = strlen(text);
+    Role *roles = g_new0(Role, length + 1);
+    Diag diag;
+    g_autoptr(Script) script = script_of_text(text);
+    if (script->source.length != length) {
+        return roles;
+    }
+    g_auto(Filter) filter = filter_new(&diag, script);
+    // Up to an error, the tokens have their roles all the same.
+    [[maybe_unused]] bool is_right = filter_run(&filter, length);
+    size_t done = 0;
+    for (size_t k = 0; k < filter.tokens.count; k++) {
+        const Token *token = &filter.tokens.token[k];
+        bool is_literal = (token->kind == TOKEN_NUMBER && !token->raised) || token->kind == TOKEN_TEXT;
+        Role role = is_literal ? ROLE_LITERAL : ROLE_PLAIN;
+        mark_comments(text, done, token->start, roles);
+        memset(roles + token->start, token->is_keyword ? ROLE_KEYWORD : role, token->end - token->start);
+        done = token->end;
+    }
+    mark_comments(text, done, filter.tokens.failed ? done : length, roles);
+    return roles;
+}

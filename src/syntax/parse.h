@@ -49,4 +49,9 @@ Outlook parse_outlook(const char *text);
 // Whether `line` goes on with the last statement of `text`, as one that starts with `else` or a clause does.
 bool parse_continues(const char *text, const char *line);
 
+typedef enum : uint8_t { ROLE_PLAIN, ROLE_KEYWORD, ROLE_LITERAL, ROLE_COMMENT } Role;
+
+// The role of each byte of a text, for colouring it; plain where it cannot be told. The caller frees it.
+Role *parse_roles(const char *text);
+
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Script, script_unref)

@@ -10,6 +10,7 @@ typedef struct Token {
     bool spaced : 1;      // a space or a line break stands before it
     bool starts_line : 1; // a line break that could end a statement stands before it
     bool raised : 1;      // a part of an exponent like ⁻¹
+    bool is_keyword : 1;  // the filter took it for a word of the language
     union {
         Operator oper;
         Command command;

@@ -193,6 +193,13 @@ class ReplTest(unittest.TestCase):
             repl.enter("1 + *")
             self.assertEqual(bool(re.search(rb"\x1b\[[\d;]*m", repl.raw)), has_colour)
 
+    def test_typing_is_coloured_by_meaning(self):
+        repl = self.start()
+        repl.type("fit = 2; minimize (x - fit)^2 from 3 # note")
+        repl.wait_for(r"(?s)note.*note")
+        self.assertEqual(re.findall(rb"\x1b\[35m(\w+)", repl.raw)[-2:], [b"minimize", b"from"])
+        self.assertNotIn(b"\x1b[35mfit", repl.raw)
+
     def test_values_fit_the_terminal(self):
         repl = self.start(columns=50)
         for entry in ["randn(100, 100)", "randn(60)", "(a = 1/(1..50), b = 1/(1..50), c = 1..50, d = 1/(1..50))"]:
