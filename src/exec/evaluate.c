@@ -155,11 +155,11 @@ static bool run_machine(Diag *diag, Machine *machine) {
         memory = g_steal_pointer(&cache.memory);
         size = cache.memory_size;
     } else {
-memory = doubles_new(diag, size);
-}
-if (!memory) {
-return false;
-}
+        memory = doubles_new(diag, size);
+    }
+    if (!memory) {
+        return false;
+    }
     machine_attach(machine, memory);
     machine->interruptible = true;
     machine->fault = (Fault){};

@@ -4,7 +4,7 @@
 // `n` is how many lanes count, from 1 to LANES. Memory past them is never touched.
 #pragma once
 
-#ifdef __AVX512F__
+#ifdef __AVX512DQ__
 #define LANES 8
 #define EACH_LANE(f) f(0), f(1), f(2), f(3), f(4), f(5), f(6), f(7)
 #define LIBMVEC(signature) _ZGVeN8##signature
@@ -23,6 +23,7 @@
 typedef double Lanes __attribute__((vector_size(8 * LANES)));
 typedef double LooseLanes __attribute__((vector_size(8 * LANES), aligned(8)));
 typedef long long Mask __attribute__((vector_size(8 * LANES)));
+typedef unsigned long long Bits __attribute__((vector_size(8 * LANES)));
 
 #define LANE_NUMBER(l) (l)
 #define LANE_NUMBERS ((Lanes){EACH_LANE(LANE_NUMBER)})
@@ -38,6 +39,20 @@ LANE_FUNCTION Lanes lanes_choose(Mask mask, Lanes yes, Lanes no) {
 
 LANE_FUNCTION Lanes lanes_truth(Mask mask) {
     return lanes_choose(mask, lanes_of(1), lanes_of(0));
+}
+
+LANE_FUNCTION int mask_any(Mask mask) {
+#if LANES == 8
+    return __builtin_ia32_cvtq2mask512(mask) != 0;
+#elif LANES == 4
+    return __builtin_ia32_movmskpd256((Lanes)mask) != 0;
+#else
+    return (mask[0] | mask[1]) != 0;
+#endif
+}
+
+LANE_FUNCTION Lanes lanes_abs(Lanes a) {
+    return (Lanes)((Bits)a & 0x7fffffffffffffffU);
 }
 
 // The first n lanes, and `rest` in the others.
@@ -131,28 +146,66 @@ LIBRARY_2(pow) LIBRARY_2(hypot) LIBRARY_2(atan2)
     X(IF, 3, lanes_choose((Mask)(a != 0), b, c)) \
     X(MAX, 2, lanes_choose((Mask)((a > b) | (a != a)), a, b)) \
     X(MIN, 2, lanes_choose((Mask)((a < b) | (a != a)), a, b)) \
-    X(ABS, 1, (Lanes)((Mask)a & 0x7fffffffffffffffLL)) \
+    X(ABS, 1, lanes_abs(a)) \
     X(SIGN, 1, lanes_choose((Mask)(a > 0), lanes_of(1), lanes_choose((Mask)(a < 0), lanes_of(-1), a * 0.0 + 0.0))) \
     X(SQRT, 1, ((Lanes){EACH_LANE(LANE_SQRT)})) \
     X(FLOOR, 1, ((Lanes){EACH_LANE(LANE_FLOOR)})) \
     X(CEIL, 1, ((Lanes){EACH_LANE(LANE_CEIL)})) \
     X(EXP, 1, lanes_exp(a)) X(EXPM1, 1, vector_expm1(a)) X(POW, 2, vector_pow(a, b)) X(CBRT, 1, vector_cbrt(a)) \
     X(LOG, 1, vector_log(a)) X(LOG2, 1, vector_log2(a)) X(LOG10, 1, vector_log10(a)) X(LOG1P, 1, vector_log1p(a)) \
-    X(SIN, 1, vector_sin(a)) X(COS, 1, vector_cos(a)) X(TAN, 1, vector_tan(a)) \
-    X(CSC, 1, 1 / vector_sin(a)) X(SEC, 1, 1 / vector_cos(a)) X(COT, 1, 1 / vector_tan(a)) \
+    X(SIN, 1, lanes_sine(a, 0)) X(COS, 1, lanes_sine(a, 1)) X(TAN, 1, vector_tan(a)) \
+    X(CSC, 1, 1 / lanes_sine(a, 0)) X(SEC, 1, 1 / lanes_sine(a, 1)) X(COT, 1, 1 / vector_tan(a)) \
     X(ASIN, 1, vector_asin(a)) X(ACOS, 1, vector_acos(a)) X(ATAN, 1, vector_atan(a)) X(ATAN2, 2, vector_atan2(a, b)) \
     X(SINH, 1, vector_sinh(a)) X(COSH, 1, vector_cosh(a)) X(TANH, 1, vector_tanh(a)) X(HYPOT, 2, vector_hypot(a, b)) \
     X(ASINH, 1, vector_asinh(a)) X(ACOSH, 1, vector_acosh(a)) X(ATANH, 1, vector_atanh(a)) \
     X(ERF, 1, vector_erf(a)) X(ERFC, 1, vector_erfc(a)) \
-    X(TANH_SLOPE, 1, lanes_tanh_slope(lanes_exp(-2 * lanes_ABS(a, a, a)))) \
-    X(SIGMOID, 1, lanes_sigmoid(a, lanes_exp(-lanes_ABS(a, a, a)))) \
-    X(SOFTPLUS, 1, lanes_choose((Mask)(a > 0), a, lanes_of(0)) + vector_log1p(lanes_exp(-lanes_ABS(a, a, a))))
-    // clang-format on
+    X(TANH_SLOPE, 1, lanes_tanh_slope(lanes_exp(-2 * lanes_abs(a)))) \
+    X(SIGMOID, 1, lanes_sigmoid(a, lanes_exp(-lanes_abs(a)))) \
+    X(SOFTPLUS, 1, lanes_choose((Mask)(a > 0), a, lanes_of(0)) + vector_log1p(lanes_exp(-lanes_abs(a))))
+// clang-format on
 
-    // libmvec is slow where the result is 0, which is every masked entry of a softmax.
-    LANE_FUNCTION Lanes lanes_exp(Lanes a) {
-    Mask vanishes = (Mask)(a < -746);
-    return lanes_choose(vanishes, lanes_of(0), vector_exp(lanes_choose(vanishes, lanes_of(0), a)));
+// exp, sin and cos are inline: a call to libmvec spills every register, and sin and cos share most of their work.
+// Each is a Taylor series on a reduced argument. Rare arguments go to libmvec.
+
+// Adding this rounds to a whole number, which is then in the low bits.
+#define ROUNDER 0x1.8p52
+
+                LANE_FUNCTION Lanes lanes_exp(Lanes a) {
+    Lanes shifted = a * 0x1.71547652b82fep0 + ROUNDER, n = shifted - ROUNDER;
+    Lanes r = (a - n * 0x1.62e42fefa4p-1) + n * 0x1.8432a1b0e2634p-43, r2 = r * r; // a - n log 2
+    Lanes even = 1.0 / 2 + r2 * (1.0 / 24 +
+                                 r2 * (1.0 / 720 + r2 * (1.0 / 40320 + r2 * (1.0 / 3628800 + r2 * (1.0 / 479001600)))));
+    Lanes odd =
+        1.0 / 6 +
+        r2 * (1.0 / 120 + r2 * (1.0 / 5040 + r2 * (1.0 / 362880 + r2 * (1.0 / 39916800 + r2 * (1.0 / 6227020800)))));
+    Lanes y = (Lanes)((Bits)(1 + (r + r2 * (even + r * odd))) + ((Bits)shifted << 52));
+    Mask usual = (Mask)(lanes_abs(a) < 700);
+    if (__builtin_expect(mask_any(~usual), 0)) {
+        // libmvec is slow where the result is 0, which is every masked entry of a softmax.
+        Mask rare = ~usual & ~(Mask)(a < -746);
+        y = lanes_choose(usual, y, lanes_of(0));
+        y = mask_any(rare) ? lanes_choose(rare, vector_exp(a), y) : y;
+    }
+    return y;
+}
+
+// sin(a + turns*pi/2).
+LANE_FUNCTION Lanes lanes_sine(Lanes a, int turns) {
+    Lanes shifted = a * 0x1.45f306dc9c883p-1 + ROUNDER, n = shifted - ROUNDER;
+    // The first two parts of pi/2 have 33 bits, so their products with n are exact.
+    Lanes r = ((a - n * 0x1.921fb544p0) - n * 0x1.0b4611a6p-34) - n * 0x1.3198a2e037073p-69, z = r * r;
+    Lanes s = 1.0 / 39916800 - z * (1.0 / 6227020800 - z * (1.0 / 1307674368000 - z * (1.0 / 355687428096000)));
+    Lanes c = 1.0 / 3628800 - z * (1.0 / 479001600 - z * (1.0 / 87178291200 - z * (1.0 / 20922789888000)));
+    s = r - r * z * (1.0 / 6 - z * (1.0 / 120 - z * (1.0 / 5040 - z * (1.0 / 362880 - z * s))));
+    c = 1 - z * (1.0 / 2 - z * (1.0 / 24 - z * (1.0 / 720 - z * (1.0 / 40320 - z * c))));
+    Bits quarter = (Bits)shifted + turns;
+    Lanes y = (Lanes)((Bits)lanes_choose((Mask)((quarter & 1) != 0), c, s) ^ (quarter >> 1 << 63));
+    y = turns ? y : lanes_choose((Mask)(a == 0), a, y);
+    Mask rare = (Mask)(lanes_abs(a) > 1e6);
+    if (__builtin_expect(mask_any(rare), 0)) {
+        y = lanes_choose(rare, turns ? vector_cos(a) : vector_sin(a), y);
+    }
+    return y;
 }
 
 LANE_FUNCTION Lanes lanes_sigmoid(Lanes a, Lanes small) {
@@ -203,18 +256,9 @@ DEFINE_FOLD(ADD)
 DEFINE_FOLD(MAX)
 DEFINE_FOLD(MIN)
 
-LANE_FUNCTION int mask_any(Mask mask) {
-#if LANES == 8 && defined(__AVX512DQ__)
-    return __builtin_ia32_cvtq2mask512(mask) != 0;
-#elif LANES == 4
-    return __builtin_ia32_movmskpd256((Lanes)mask) != 0;
-#else
-    return fold_ADD(lanes_truth(mask)) != 0;
-#endif
-}
-
 // Rows of a matrix, one for each lane.
 
+#define AHEAD 16 // rows that are fetched in advance
 #define EVEN(l) (2 * (l))
 #define ODD(l) (2 * (l) + 1)
 #define ROW(l) (rows + ((l) < n ? (l) : 0) * stride)
@@ -225,7 +269,8 @@ LANE_FUNCTION Lanes lanes_dot(const double *rows, long stride, long n, const dou
     long k = 0;
     for (; k + LANES <= length; k += LANES) {
         Lanes factor = lanes_load(vector + k, 1, LANES);
-#define DOT_WHOLE(l) sum[l] += factor * lanes_load(ROW(l) + k, 1, LANES)
+#define DOT_WHOLE(l) \
+    sum[l] += factor * lanes_load(ROW(l) + k, 1, LANES), __builtin_prefetch(ROW(l) + k + AHEAD * stride)
         EACH_LANE(DOT_WHOLE);
     }
     if (k < length) {

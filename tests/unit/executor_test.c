@@ -102,7 +102,7 @@ static Results by_program(const Case *test, Program *program) {
 static void expect_close(const Case *test, const Results *found, const Results *wanted, double tolerance) {
     for (int k = 0; k < test->count; k++) {
         const Array *a = found->array[k], *b = wanted->array[k];
-g_assert(a && b);
+        g_assert(a && b);
         for (int64_t i = 0; i < b->size; i++) {
             if (!(fabs(a->data[i] - b->data[i]) <= tolerance * (1e-2 + fabs(b->data[i])))) {
                 ck_abort_msg("seed %u, output %d, element %ld: %.17g, not %.17g", test->seed, k, i, a->data[i],

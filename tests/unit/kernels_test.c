@@ -46,6 +46,28 @@ START_TEST(operations_agree_with_the_table) {
     }
 }
 
+// nabla's own series, over their whole range and where the sine and cosine cross zero.
+START_TEST(series_keep_their_digits) {
+    constexpr int COUNT = 30'000;
+    static double a[COUNT], y[COUNT];
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int i = 0; i < COUNT; i++) {
+        a[i] = g_rand_double_range(random, -1, 1) * pow(10, i % 10 - 2);
+        a[i] = i % 7 ? a[i] : round(a[i]) * M_PI_2;
+    }
+    for (int k = 0; usable(k); k++) {
+        for (const Op *op = (Op[]){OP_EXP, OP_SIN, OP_COS, OP_ADD}; *op != OP_ADD; op++) {
+            usable(k)->apply[*op](COUNT, a, a, a, y);
+            for (int i = 0; i < COUNT; i++) {
+                double wanted = op_apply(*op, a[i], 0, 0);
+                if (y[i] != wanted && !(fabs(y[i] - wanted) <= (fabs(a[i]) < 1e6 ? 4e-16 : 1e-15) * fabs(wanted))) {
+                    ck_abort_msg("set %d: %s(%.17g) is %.17g, not %.17g", k, op_info[*op].name, a[i], y[i], wanted);
+                }
+            }
+        }
+    }
+}
+
 static double reduced(const Kernels *kernels, Op combine, int n, const double *values, double start) {
     kernels->store(&(Tile){.rows = 1, .columns = n}, combine, values, &start);
     return start;
@@ -95,4 +117,5 @@ START_TEST(rows_times_vectors) {
     }
 }
 
-TEST_MAIN(operations_agree_with_the_table, reductions_see_every_element_and_no_other, rows_times_vectors)
+TEST_MAIN(operations_agree_with_the_table, series_keep_their_digits, reductions_see_every_element_and_no_other,
+          rows_times_vectors)

@@ -66,7 +66,7 @@ static Axes unrolled_axes(const Builder *builder, const Shape *shape) {
     Axes axes = 0;
     int64_t count = 1;
     for (int k = MIN(shape->rank, MAX_RANK) - 1; k >= 0; k--) {
- int64_t extent = shape->dim[k];
+        int64_t extent = shape->dim[k];
         if (extent == 1 || (structured && extent <= SHORT_AXIS && count * extent <= MAX_UNROLLED)) {
             axes |= 1U << k;
             count *= extent;
