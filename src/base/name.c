@@ -6,9 +6,14 @@
 
 constexpr size_t LONGEST_COMPARED = 64;
 
+static GPtrArray *blocks; // by number: the number, then the text
+
+Name name_numbered(uint32_t number) {
+    return (Name)((uint32_t *)blocks->pdata[number] + 1);
+}
+
 Name name_of(const char *text) {
     static GHashTable *names;
-    static GPtrArray *blocks;
     if (!names) {
         names = g_hash_table_new(g_str_hash, g_str_equal);
         blocks = g_ptr_array_new();

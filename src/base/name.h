@@ -14,6 +14,8 @@ static inline uint32_t name_number(Name name) {
     return ((const uint32_t *)name)[-1];
 }
 
+Name name_numbered(uint32_t number);
+
 // The name of a string literal, looked up once.
 #define NAME(literal) \
     __extension__({ \

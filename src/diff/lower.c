@@ -11,8 +11,13 @@ typedef struct {
     NodeId *images;
     int *first_derivative; // by position: of a y, or 0
     int *sibling;          // the next derivative of the same y
-    bool failed;
+    bool any_held, failed;
 } Lowering;
+
+// What was held for one derivative is free in the next.
+static NodeId release_held(Graph *graph, NodeId id, const NodeId *operands, void *) {
+    return graph_node(graph, id)->op == OP_HELD ? operands[0] : graph_keep(graph, id, operands, nullptr);
+}
 
 // Expands all the derivatives of one y together, so that they share a sweep.
 static NodeId expand(Lowering *lowering, Graph *graph, NodeId id, NodeId y) {
@@ -31,6 +36,9 @@ static NodeId expand(Lowering *lowering, Graph *graph, NodeId id, NodeId y) {
     g_autofree NodeId *results = g_new(NodeId, variables->len);
     lowering->failed =
         !jacobians(lowering->diag, graph, lowering->rules, y, (int)variables->len, (NodeId *)variables->data, results);
+    if (!lowering->failed && lowering->any_held) {
+        graph_rewrite(graph, (int)variables->len, results, release_held, nullptr);
+    }
     for (guint k = 0; !lowering->failed && k < positions->len; k++) {
         lowering->images[g_array_index(positions, int, k)] = results[k];
     }
@@ -45,6 +53,7 @@ static NodeId lower_node(Graph *graph, NodeId id, const NodeId *operands, void *
     if (graph_node(graph, id)->op == OP_DERIVATIVE) {
         return expand(lowering, graph, id, operands[0]);
     }
+    lowering->any_held |= graph_node(graph, id)->op == OP_HELD;
     id = graph_keep(graph, id, operands, nullptr);
     return lowering->rules == RULES_GUARDED ? stabilise(graph, id) : id;
 }

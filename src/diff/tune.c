@@ -70,6 +70,7 @@ NodeId tune(Graph *graph, NodeId id, const NodeId *operands, void *) {
     case OP_NUMBER:
     case OP_CONSTANT: return graph_named_number(graph, nullptr, node->value, node->truth);
     case OP_VARIABLE:
+    case OP_HELD:
     case OP_STOP: return operands[0];
     case OP_NORM: return scaled_norm(graph, node, operands[0]);
     case OP_VIEW: {

@@ -8,10 +8,19 @@
 // Runs a statement, or an AST_BODY of them. `out` gets the value of an expression, and otherwise NO_VALUE.
 [[nodiscard]] bool execute(Interp *in, const Ast *ast, Value *out);
 
+// The statements of a block or a body, in the scope at hand.
+[[nodiscard]] bool execute_all(Interp *in, const Ast *ast, Value *out);
+// Gives an error that has no place in the user's text this one. Returns false.
+bool place_error(Interp *in, const Ast *ast);
+// What has effects cannot be done for all the terms of a comprehension at once: this fails, and they are taken in turn.
+[[nodiscard]] bool check_one_at_a_time(Interp *in);
+
 // Evaluates every node in the value, in place. Open nodes become formulas, so the value outlives the graph.
 [[nodiscard]] bool settle(Interp *in, Value *value);
 // As settle, but fails where the value is open. `what` is how the error calls it: "the number of steps".
 [[nodiscard]] bool settle_known(Interp *in, Value *value, const char *what);
+// The same for a count, an index or a condition. These change only in steps, so no derivative is lost with the node.
+[[nodiscard]] bool settle_steps(Interp *in, Value *value, const char *what);
 // Whether the value holds an open node at any depth.
 bool is_open(const Interp *in, Value value);
 

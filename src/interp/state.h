@@ -9,6 +9,10 @@ typedef struct {
     Name name;
     Value value;
     struct Patch *patch; // traced writes to its elements that are not joined yet
+    NodeId guard;        // under a per-element choice, where writes to its elements count
+    bool defers;         // holds nothing, and hides earlier locals from a command that gives this name a meaning
+    bool is_variable;    // a parameter that its function differentiates with respect to
+    bool unsettled;      // assigned since the last pass of a loop, perhaps with nodes
 } Local;
 
 // The call that is running.
@@ -16,12 +20,13 @@ typedef struct {
     int base;          // its first local
     int block;         // the first local of its innermost block; -1 at the top level, where assignments are global
     bool in_library;   // library code does not see the user's names
-    const Ast *source; // the function's AST_FUNCTION, or null
+    int64_t end;       // what `end` means in the index at hand, or -1
 } Frame;
 
 // What a run's steps are traced under.
 typedef struct {
     bool training;
+    bool consulted;  // the trace read `training` or drew random numbers, so steps need a trace of their own
     NodeId step;     // makes each step's draws differ; NO_NODE outside steps
     GArray *carried; // NodeId pairs from carry(u, E); null where carrying is ignored
 } Steps;
@@ -40,11 +45,11 @@ struct Interp {
     int local_count, local_capacity;
     Frame frame;
     int call_depth;
-    const char *stack_floor;
-    int64_t end; // what `end` means in the index at hand, or -1
+    uintptr_t stack_floor;
 
     Setting *setting; // the innermost command or point, which gives names to unknowns
     int tracing;      // above 0, arithmetic is kept as written and nothing is evaluated unasked
+    int differentiating; // above 0, a derivative at a point is being traced
     int batching;     // above 0, a comprehension's body is being traced once for all its indices
     bool needs_values; // the last failure was that a loop, a size or an index depended on an open node
     NodeId guard;      // the condition under which the code at hand counts, or NO_NODE
@@ -56,7 +61,8 @@ struct Interp {
 
     GPtrArray *scripts;   // kept while a function or an error points into them
     GPtrArray *importing; // paths, to refuse a cycle
-    struct Help *help;
+    GArray *help;         // HelpEntry
+    Arena arena;          // their texts
 };
 
 // Fails at the user's expression at hand, as `return REFUSE(in, "cause") || MEND(in->diag, "mend");`.

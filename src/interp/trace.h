@@ -9,10 +9,13 @@
 typedef struct {
     Value value;
     bool bare;
+    bool whole; // one record, which may also be the value of a single unknown
     Span span;
 } Point;
 
 [[nodiscard]] bool point_eval(Interp *in, const Clause *clause, Point *out, Value *earlier);
+
+[[nodiscard]] bool point_eval_items(Interp *in, int count, const Ast *const *items, Point *out, Value *earlier);
 
 static inline void point_clear(Point *point) {
     value_clear(&point->value);
@@ -27,6 +30,7 @@ typedef struct {
     int variable_count;
     const Name *variables; // unknowns even where they have values, as after `wrt`; they come first, in this order
     Value columns;         // a record whose fields are names here, as after `over`; its leaves may be nodes
+    bool columns_named;    // the columns were named one by one (`over X, y`), so they hide locals of those names
     bool needs_unknown;    // having none is an error, which says which names have values
     bool partial_point;    // the point need not cover the unknowns
 } TraceRequest;

@@ -121,6 +121,7 @@
       .rule = "gamma function", .steep = true, .parameters = "n, x", \
       .help = "Derivative number n + 1 of lgamma; polygamma(0, x) is the digamma function.") \
     X(STOP, "stop_gradient", 1, a, .precise = "mpfr_set", .tame = true) \
+    X(HELD, "stop_gradient", 1, a, .precise = "mpfr_set", .tame = true) /* as STOP, but for one derivative only */ \
     X(UNIFORM, "uniform", 3, op_uniform(a, b, c), .tame = true) /* stream, draw, position: in (0, 1) */
 
 // All other operations: X(id, name, fields of OpInfo). graph/graph.h says what each computes. An adjoint is nabla text
