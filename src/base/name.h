@@ -17,9 +17,9 @@ static inline uint32_t name_number(Name name) {
 Name name_numbered(uint32_t number);
 
 // The name of a string literal, looked up once.
-#define NAME(literal) \
-    __extension__({ \
-        static Name cached_name; \
+#define NAME(literal)                                                 \
+    __extension__({                                                   \
+        static Name cached_name;                                      \
         cached_name ? cached_name : (cached_name = name_of(literal)); \
     })
 

@@ -13,7 +13,8 @@ static bool check_square(Interp *in, Name name, const Shape *shape) {
 
 static bool builtin_of_matrix(Interp *in, Arguments arguments, Value *out) {
     NodeId a;
-    return as_node(in, arguments.value[0], &a) && check_square(in, arguments.callee->head.name, graph_shape(in->graph, a)) &&
+    return as_node(in, arguments.value[0], &a) &&
+           check_square(in, arguments.callee->head.name, graph_shape(in->graph, a)) &&
            node_result(in, graph_matrix_op(in->graph, (Op)arguments.callee->builtin->variant, a), out);
 }
 
@@ -69,20 +70,22 @@ static bool builtin_dot(Interp *in, Arguments arguments, Value *out) {
 const Builtin algebra_builtins[] = {
     {"dot", "u, v", builtin_dot, .help = "The inner product of two vectors, or of two records of one form.",
      .example = "dot([1, 2], [3, 4])"},
-    {"inv", "A", builtin_of_matrix, .variant = OP_INV, .help = "The inverse of a matrix. To solve equations, `solve` is better.",
-     .example = "inv([[2, 0], [1, 4]])"},
-    {"det", "A", builtin_of_matrix, .variant = OP_DET, .help = "The determinant; exactly 0 where the matrix is singular to rounding.",
+    {"inv", "A", builtin_of_matrix, .variant = OP_INV,
+     .help = "The inverse of a matrix. To solve equations, `solve` is better.", .example = "inv([[2, 0], [1, 4]])"},
+    {"det", "A", builtin_of_matrix, .variant = OP_DET,
+     .help = "The determinant; exactly 0 where the matrix is singular to rounding.",
      .example = "det([[1, 2], [3, 4]])"},
-    {"logdet", "A", builtin_of_matrix, .variant = OP_LOGDET, .help = "The logarithm of a positive determinant, without overflow.",
-     .example = "logdet(10*eye(400))"},
+    {"logdet", "A", builtin_of_matrix, .variant = OP_LOGDET,
+     .help = "The logarithm of a positive determinant, without overflow.", .example = "logdet(10*eye(400))"},
     {"solve", "A, b", builtin_solve, .variant = OP_SOLVE, .help = "The x for which A @ x is b, a vector or a matrix.",
      .example = "solve([[2, 1], [1, 3]], [3, 5])"},
     {"lstsq", "A, b", builtin_solve, .variant = OP_LSTSQ,
      .help = "The x for which A @ x is closest to b. The columns of A must be independent.",
      .example = "lstsq(stack([1, 2, 3], ones(3)), [3.1, 4.9, 7.2])"},
     {"cholesky", "A", builtin_of_matrix, .variant = OP_CHOLESKY,
-     .help = "The lower triangular L for which L @ L' is the symmetric, positive definite A.", .example = "cholesky([[4, 2], [2, 10]])"},
-    {"eigvals", "A", builtin_of_matrix, .variant = OP_EIGVALS, .help = "The eigenvalues of a symmetric matrix, in rising order.",
-     .example = "eigvals([[2, 1], [1, 2]])"},
+     .help = "The lower triangular L for which L @ L' is the symmetric, positive definite A.",
+     .example = "cholesky([[4, 2], [2, 10]])"},
+    {"eigvals", "A", builtin_of_matrix, .variant = OP_EIGVALS,
+     .help = "The eigenvalues of a symmetric matrix, in rising order.", .example = "eigvals([[2, 1], [1, 2]])"},
     {},
 };

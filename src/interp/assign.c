@@ -156,7 +156,8 @@ static bool write_array(Interp *in, Value *slot, const Write *write, int depth) 
     }
     GraphMark mark = graph_mark(in->graph);
     bool reads = !is_last || write->oper != OPER_NONE;
-    if ((reads && !index_value(in, *slot, indices->count, indices->at, &part)) || !write_into(in, &part, write, depth + 1)) {
+    if ((reads && !index_value(in, *slot, indices->count, indices->at, &part)) ||
+        !write_into(in, &part, write, depth + 1)) {
         return false;
     }
     if (!in->tracing && in->graph->count > mark.count) {
@@ -235,7 +236,8 @@ static bool write_patch(Interp *in, Local *local, const Write *write, int64_t bl
         !fit_part(in, value, &rest, &part) || (local->guard && !as_node(in, old, &before))) {
         return false;
     }
-    return patch_write(in, local, indices->count, block, local->guard ? graph_if(in->graph, local->guard, part, before) : part);
+    return patch_write(in, local, indices->count, block,
+                       local->guard ? graph_if(in->graph, local->guard, part, before) : part);
 }
 
 static bool write_name(Interp *in, Name name, const Write *write) {
@@ -260,7 +262,8 @@ static bool write_name(Interp *in, Name name, const Write *write) {
     g_auto(Value) before = local->guard ? value_copy(local->value) : NO_VALUE;
     Value chosen;
     return write_into(in, &local->value, write, 0) &&
-           (!local->guard || (choose(in, local->guard, local->value, before, &chosen) && replace_slot(&local->value, chosen)));
+           (!local->guard ||
+            (choose(in, local->guard, local->value, before, &chosen) && replace_slot(&local->value, chosen)));
 }
 
 // Gives the target's name a value of its own where it is assigned: a block copies a name from outside it.

@@ -51,7 +51,8 @@ bool as_shape(Interp *in, Value list, Shape *out) {
 static bool check_axis(Interp *in, double axis, const Shape *shape) {
     return (axis >= 1 && axis <= shape->rank && axis == floor(axis)) ||
            REFUSE(in, "%s has no axis %s", shape_describe(shape).text, number_exact(axis).text) ||
-           MEND(in->diag, "axes count from 1: of a matrix, `axis = 1` runs down the columns and `axis = 2` along the rows");
+           MEND(in->diag,
+                "axes count from 1: of a matrix, `axis = 1` runs down the columns and `axis = 2` along the rows");
 }
 
 bool as_axes(Interp *in, Value axis, const Shape *shape, Axes *out) {

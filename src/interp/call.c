@@ -148,7 +148,8 @@ static bool run_body(Interp *in, const Callable *callee, Value *out) {
     return body->kind == AST_BLOCK ? execute_all(in, body, out) : eval(in, body, out);
 }
 
-// Parameters that the body differentiates with respect to are marked at once, so that all that follows from them counts.
+// Parameters that the body differentiates with respect to are marked at once, so that all that follows from them
+// counts.
 static bool run_with_variables(Interp *in, const Callable *callee, Value *out) {
     int first = in->local_count - callee->parameter_count;
     for (int k = 0; k < callee->parameter_count; k++) {
@@ -190,9 +191,10 @@ static bool call_definition(Interp *in, Call *call, Value *out) {
         return REFUSE(in, "calls are nested deeper than the limit of 10,000: `%s` calls itself without end",
                       name_of_callee(callee)) ||
                MEND(in->diag, "%s",
-                    in->guard ? "an `if` on an unknown or an array takes both sides, so it cannot end a recursion; count "
-                                "the calls with a known number"
-                              : "give the recursion a case that ends it, or write a loop");
+                    in->guard
+                        ? "an `if` on an unknown or an array takes both sides, so it cannot end a recursion; count "
+                          "the calls with a known number"
+                        : "give the recursion a case that ends it, or write a loop");
     }
     bool recursing = !in->tracing && in->call_depth > DEEP_CALL, has_variables = false;
     for (int k = 0; k < callee->parameter_count; k++) {
@@ -233,12 +235,14 @@ static bool invoke(Interp *in, Call *call, Value *out) {
     if (!check_given(in, call)) {
         return false;
     }
-    return callee->definition ? call_definition(in, call, out)
-                              : callee->builtin->call(in, (Arguments){callee, callee->parameter_count, call->value}, out);
+    return callee->definition
+               ? call_definition(in, call, out)
+               : callee->builtin->call(in, (Arguments){callee, callee->parameter_count, call->value}, out);
 }
 
 static bool check_function(Interp *in, Value function) {
-    return function.kind == VALUE_FUNCTION || REFUSE(in, "a function is needed here, not %s", describe(in, function).text) ||
+    return function.kind == VALUE_FUNCTION ||
+           REFUSE(in, "a function is needed here, not %s", describe(in, function).text) ||
            MEND(in->diag, "give its name alone, or write one in place: `x -> x^2`");
 }
 
@@ -309,14 +313,15 @@ static bool call_of_numbers(Interp *in, const Ast *ast, Value value, Value *out)
         diag_set(in->diag, head->span, "`%.*s` is %s, not a function", SPAN_TEXT(head->span), describe(in, value).text);
     }
     if (one_plain && is_numeric(value) && is_open(in, value) && head->kind == AST_NAME && !in->setting) {
-        return MEND(in->diag, "for its value at a point, write `%s at %.*s`", head->name, SPAN_TEXT(ast->child[1]->span));
+        return MEND(in->diag, "for its value at a point, write `%s at %.*s`", head->name,
+                    SPAN_TEXT(ast->child[1]->span));
     }
     if (one_plain && rows_of(in, value) >= 0) {
         return MEND(in->diag, "to index it, write `%.*s[%.*s]`; to multiply, `%.*s*(...)`", SPAN_TEXT(head->span),
                     SPAN_TEXT(ast->child[1]->span), SPAN_TEXT(head->span));
     }
-    return one_plain ? MEND(in->diag, "to multiply, write `%.*s*(%.*s)`; or define it: `f(x) = ...`", SPAN_TEXT(head->span),
-                            SPAN_TEXT(ast->child[1]->span))
+    return one_plain ? MEND(in->diag, "to multiply, write `%.*s*(%.*s)`; or define it: `f(x) = ...`",
+                            SPAN_TEXT(head->span), SPAN_TEXT(ast->child[1]->span))
                      : MEND(in->diag, "define it first, as in `f(x, y) = ...`");
 }
 

@@ -65,7 +65,8 @@ static bool add_axis(Interp *in, Space *space, Name name, double first, double c
     *index = space->index[space->rank] = graph_input(graph, name, SCALAR);
     space->range[space->rank++] = graph_range(graph, first, (int64_t)fmax(count, 0));
     NodeId position = graph_binary(graph, OP_SUB, *index, graph_number(graph, first));
-    NodeId outer = in->draw_position ? graph_binary(graph, OP_MUL, in->draw_position, graph_number(graph, count)) : NO_NODE;
+    NodeId outer =
+        in->draw_position ? graph_binary(graph, OP_MUL, in->draw_position, graph_number(graph, count)) : NO_NODE;
     in->draw_position = outer ? graph_binary(graph, OP_ADD, outer, position) : position;
     return true;
 }
@@ -89,7 +90,8 @@ static bool add_moving_range(Interp *in, Space *space, Name name, NodeId low, No
     }
     lowest = -lowest;
     bool by_offset = floor(longest) < floor(highest - lowest);
-    if (fraction > 0 || !add_axis(in, space, name, by_offset ? 0 : lowest, floor(fmin(longest, highest - lowest)) + 1, index)) {
+    if (fraction > 0 ||
+        !add_axis(in, space, name, by_offset ? 0 : lowest, floor(fmin(longest, highest - lowest)) + 1, index)) {
         return decline(in);
     }
     if (by_offset) {
@@ -180,7 +182,8 @@ static bool run_checks(Interp *in, const Space *space, guint first) {
     }
     NodeId any = NO_NODE;
     for (guint k = 0; k < checks->len; k++) {
-        NodeId wrong = graph_reduce_all(in->graph, OP_SUM, graph_unbroadcast(in->graph, g_array_index(checks, NodeId, k)));
+        NodeId wrong =
+            graph_reduce_all(in->graph, OP_SUM, graph_unbroadcast(in->graph, g_array_index(checks, NodeId, k)));
         if (graph_node(in->graph, wrong)->open) {
             g_array_append_val(in->range_checks, wrong);
         } else {
@@ -198,7 +201,8 @@ static bool gather_terms(Interp *in, const Space *space, NodeId term, bool for_s
         term = graph_if(graph, space->mask, term, graph_number(graph, 0));
     }
     NodeId roots[] = {term, space->mask};
-    if (!lift(in, space, !for_sum && space->mask ? 2 : 1, roots) || !shape_check_size(in->diag, graph_shape(graph, roots[0]))) {
+    if (!lift(in, space, !for_sum && space->mask ? 2 : 1, roots) ||
+        !shape_check_size(in->diag, graph_shape(graph, roots[0]))) {
         return false;
     }
     if (for_sum) {

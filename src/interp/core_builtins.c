@@ -74,7 +74,8 @@ static bool builtin_assert(Interp *in, Arguments arguments, Value *out) {
         return false;
     }
     Graph *graph = in->graph;
-    NodeId fails = graph_binary(graph, OP_OR, graph_unary(graph, OP_NOT, condition), graph_unary(graph, OP_ISNAN, condition));
+    NodeId fails =
+        graph_binary(graph, OP_OR, graph_unary(graph, OP_NOT, condition), graph_unary(graph, OP_ISNAN, condition));
     Value failures = value_node(graph_reduce_all(graph, OP_SUM, fails));
     *out = NO_VALUE;
     // What depends on unknowns, or lies under a choice that does, has no truth yet.
@@ -100,7 +101,8 @@ static bool builtin_assert(Interp *in, Arguments arguments, Value *out) {
 static bool number_leaf(Interp *in, Value text, bool may_be_missing, double *out) {
     CellKind kind = cell_read(cell_of_text(text.text), '.', out);
     bool missing = kind == CELL_EMPTY || kind == CELL_MISSING;
-    return (missing ? may_be_missing : !isnan(*out)) || REFUSE(in, "the text \"%s\" is not a number", text.text->chars) ||
+    return (missing ? may_be_missing : !isnan(*out)) ||
+           REFUSE(in, "the text \"%s\" is not a number", text.text->chars) ||
            MEND(in->diag, "write it as 12, -0.5 or 1e-3");
 }
 
@@ -135,7 +137,8 @@ static bool builtin_arg(Interp *in, Arguments arguments, Value *out) {
         return true;
     }
     if (k == 0 || arguments.value[1].kind == VALUE_NONE) {
-        return REFUSE(in, "there is no argument %" G_GINT64_FORMAT ": the script was given %d", k, in->settings.argument_count) ||
+        return REFUSE(in, "there is no argument %" G_GINT64_FORMAT ": the script was given %d", k,
+                      in->settings.argument_count) ||
                MEND(in->diag, "give it after the script's name, or give a default: `arg(1, \"10\")`");
     }
     *out = value_copy(arguments.value[1]);
@@ -161,13 +164,15 @@ const Builtin core_builtins[] = {
     {"print", "values...", builtin_print, .help = "Writes its arguments on one line, with a space between them.",
      .example = "print(\"the root is\", sqrt(2))"},
     {"assert", "condition, message?", builtin_assert,
-     .help = "Stops with an error unless every element of the condition holds. One that depends on unknowns is passed over.",
+     .help = "Stops with an error unless every element of the condition holds. One that depends on unknowns is passed "
+             "over.",
      .example = "assert(abs(sqrt(2)^2 - 2) < 1e-15, \"too far off\")"},
     {"number", "text", builtin_number, .help = "Reads a number from text, or a vector from a list of texts.",
      .example = "number(\"1e-3\")*1000"},
     {"join", "items, separator?", builtin_join, .help = "Puts a list of texts and numbers together as one text.",
      .example = "join([\"run\", 3, \".json\"])\njoin([\"a\", \"b\"], \", \")"},
-    {"arg", "n, default?", builtin_arg, .help = "The script's nth argument, as text; the default where it was not given.",
+    {"arg", "n, default?", builtin_arg,
+     .help = "The script's nth argument, as text; the default where it was not given.",
      .example = "number(arg(1, \"10\"))"},
     {"stop_gradient", "x", builtin_stop_gradient, .help = "x itself, but a constant to every derivative.",
      .example = "d/dx x*stop_gradient(x) at x = 3"},

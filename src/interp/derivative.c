@@ -27,7 +27,8 @@ typedef struct {
 static bool find_variable(Interp *in, const Ast *name, Value *out) {
     const Local *local = local_find(in, name->name, in->frame.base);
     g_auto(Value) value = NO_VALUE;
-    if (local && !local->defers ? !name_find(in, name->name, &value) : !setting_claim(in, name->name, name->mark, &value)) {
+    if (local && !local->defers ? !name_find(in, name->name, &value)
+                                : !setting_claim(in, name->name, name->mark, &value)) {
         return false;
     }
     bool is_column = value.kind == VALUE_NODE && !graph_node(in->graph, value.node)->varies;
@@ -76,7 +77,8 @@ static bool find_unknowns(Interp *in, const Request *request, Value y, Record *v
     }
     record_order(variables, in->setting->parameters.record);
     if (ok && variables->count == 0) {
-        return refuse_no_unknown(in, in->setting) || MEND(in->diag, "name the variable, as in `d/dx ...` or `... wrt x`");
+        return refuse_no_unknown(in, in->setting) ||
+               MEND(in->diag, "name the variable, as in `d/dx ...` or `... wrt x`");
     }
     return ok;
 }
@@ -95,7 +97,8 @@ static bool is_transposable(const Interp *in, const Ast *subject, Value y) {
     }
     const Node *node = y.kind == VALUE_NODE ? graph_node(in->graph, y.node) : nullptr;
     bool is_plain = y.kind == VALUE_NUMBER || (node && (!node->varies || node->arity == 0 || node->op == OP_VARIABLE));
-    return !subject->bracketed && (subject->kind == AST_NAME || subject->kind == AST_PRIME ? is_plain : y.kind != VALUE_FORMULA);
+    return !subject->bracketed &&
+           (subject->kind == AST_NAME || subject->kind == AST_PRIME ? is_plain : y.kind != VALUE_FORMULA);
 }
 
 static bool transposed(Interp *in, Value value, Value *out) {
@@ -116,12 +119,14 @@ static bool derive_subject(Interp *in, Request *request, Value *variables) {
         return transposed(in, y, &request->result);
     }
     g_auto(Value) function = y.kind == VALUE_FUNCTION ? value_take(&y) : NO_VALUE;
-    bool of_one_variable = function.kind && request->count == 1 && !request->has_point && callable_of(function)->parameter_count == 1;
+    bool of_one_variable =
+        function.kind && request->count == 1 && !request->has_point && callable_of(function)->parameter_count == 1;
     if (request->count == 0 && function.kind) {
         value_clear(variables);
     }
-    if (of_one_variable ? !function_call(in, function, 1, &variables->record->field[0].value, &y)
-                        : function.kind && !setting_apply(in, function, request->span, request->count ? nullptr : variables, &y)) {
+    if (of_one_variable
+            ? !function_call(in, function, 1, &variables->record->field[0].value, &y)
+            : function.kind && !setting_apply(in, function, request->span, request->count ? nullptr : variables, &y)) {
         return false;
     }
     if (request->count == 0 && !function.kind && !find_unknowns(in, request, y, variables->record)) {
@@ -149,7 +154,8 @@ static bool trace_derivative(Interp *in, void *context) {
     bool ok = true;
     for (int k = 0; ok && k < request->count; k++) {
         Value variable;
-        ok = find_variable(in, request->names[k], &variable) && record_set(variables.record, request->names[k]->name, variable);
+        ok = find_variable(in, request->names[k], &variable) &&
+             record_set(variables.record, request->names[k]->name, variable);
     }
     ok = ok && derive_subject(in, request, &variables);
     in->differentiating = differentiating;
@@ -208,19 +214,28 @@ bool eval_derivative(Interp *in, const Ast *ast, Value *out) {
     g_autofree char *divisor = g_strconcat("d", ast->name, nullptr);
     Name function = name_of(divisor);
     bool has_d = local_find(in, NAME("d"), in->frame.base) || table_get(in->globals, NAME("d")).kind != VALUE_NONE;
-    if (has_d && (table_get(in->globals, function).kind == VALUE_FUNCTION || library_get(in, function).kind == VALUE_FUNCTION)) {
+    if (has_d &&
+        (table_get(in->globals, function).kind == VALUE_FUNCTION || library_get(in, function).kind == VALUE_FUNCTION)) {
         return FAIL(in->diag, ast->mark, "this could be a derivative, or `d` divided by a call of `%s`", function) ||
-               MEND(in->diag, "write `(d)/%s(...)` to divide, or `diff(..., %s)` for the derivative", function, ast->name);
+               MEND(in->diag, "write `(d)/%s(...)` to divide, or `diff(..., %s)` for the derivative", function,
+                    ast->name);
     }
-    return run_request(in, (Request){ast->child[0], .order = (int64_t)MIN(ast->number, HIGHEST_ORDER + 1), .count = 1,
-                                     .names = &ast, .span = ast->span}, out);
+    return run_request(in,
+                       (Request){ast->child[0], .order = (int64_t)MIN(ast->number, HIGHEST_ORDER + 1), .count = 1,
+                                 .names = &ast, .span = ast->span},
+                       out);
 }
 
 bool eval_derivative_call(Interp *in, const Ast *ast, Derivation derivation, Value *out) {
     bool has_order = derivation == DERIVE_PLAIN && ast->count == 4;
-    Request request = {.derivation = derivation, .order = 1, .count = ast->count - 2 - has_order, .names = ast->child + 2,
-                       .keeps_function = true, .span = ast->span};
-    bool well_formed = ast->count > 1 && ast->child[1]->kind != AST_NAMED && (derivation != DERIVE_PLAIN || ast->count <= 4);
+    Request request = {.derivation = derivation,
+                       .order = 1,
+                       .count = ast->count - 2 - has_order,
+                       .names = ast->child + 2,
+                       .keeps_function = true,
+                       .span = ast->span};
+    bool well_formed =
+        ast->count > 1 && ast->child[1]->kind != AST_NAMED && (derivation != DERIVE_PLAIN || ast->count <= 4);
     for (int k = 0; well_formed && k < request.count; k++) {
         well_formed = request.names[k]->kind == AST_NAME;
     }
@@ -230,19 +245,26 @@ bool eval_derivative_call(Interp *in, const Ast *ast, Derivation derivation, Val
     }
     request.subject = ast->child[1];
     const Ast *order = has_order && ast_last(ast)->kind == AST_NAMED ? ast_last(ast)->child[0] : ast_last(ast);
-    return (!has_order || eval_count(in, order, "the order of a derivative", &request.order)) && run_request(in, request, out);
+    return (!has_order || eval_count(in, order, "the order of a derivative", &request.order)) &&
+           run_request(in, request, out);
 }
 
 bool command_derivative(Interp *in, const Ast *ast, Value *out) {
     const Clause *wrt = ast->clauses[CLAUSE_WRT], *at = ast->clauses[CLAUSE_AT];
-    Request request = {ast->child[0], (Derivation)(ast->command - COMMAND_DIFF), .order = 1, .count = wrt ? wrt->count : 0,
-                       .names = wrt ? wrt->item : nullptr, .has_point = at, .span = ast->span};
+    Request request = {ast->child[0],
+                       (Derivation)(ast->command - COMMAND_DIFF),
+                       .order = 1,
+                       .count = wrt ? wrt->count : 0,
+                       .names = wrt ? wrt->item : nullptr,
+                       .has_point = at,
+                       .span = ast->span};
     if (!at) {
         return run_request(in, request, out);
     }
     g_auto(Point) point = {};
     g_auto(Setting) setting = {.at_values = true, .all_variables = !wrt};
-    bool ok = point_eval(in, at, &point, nullptr) && setting_run(in, &setting, point, 0, nullptr, trace_derivative, &request);
+    bool ok =
+        point_eval(in, at, &point, nullptr) && setting_run(in, &setting, point, 0, nullptr, trace_derivative, &request);
     return finish(in, ok, &request.result, out);
 }
 

@@ -55,7 +55,8 @@ static bool all_scalars(const Interp *in, const Record *variables) {
 static NodeId derive_by_scalars(Graph *graph, NodeId y, const Record *variables) {
     const Node *node = graph_node(graph, y);
     int rank = node->shape->rank;
-    bool by_entry = node->op == OP_JOIN && node->axis == 0 && node->arity <= FEW_ENTRIES && node->arity == node->shape->dim[0];
+    bool by_entry =
+        node->op == OP_JOIN && node->axis == 0 && node->arity <= FEW_ENTRIES && node->arity == node->shape->dim[0];
     int count = by_entry ? node->arity : variables->count;
     g_autofree NodeId *parts = g_new(NodeId, count);
     for (int k = 0; k < count; k++) {
@@ -93,7 +94,8 @@ static bool works_per_element(Graph *graph, NodeId y, NodeId variable) {
         bool keeps_places = op_is_elementwise(node->op) || node->op == OP_VARIABLE || node->op == OP_CALL ||
                             walk.id[i] == variable || node->op == OP_DERIVATIVE;
         // The sum inside an earlier derivative of this kind.
-        bool is_summed = node->op == OP_SUM && i + 1 < walk.count && graph_node(graph, walk.id[i + 1])->op == OP_DERIVATIVE;
+        bool is_summed =
+            node->op == OP_SUM && i + 1 < walk.count && graph_node(graph, walk.id[i + 1])->op == OP_DERIVATIVE;
         if (depends[i] && !is_summed && !(keeps_places && shape_equal(node->shape, graph_shape(graph, variable)))) {
             return false;
         }
@@ -113,7 +115,8 @@ static bool sum_if_per_element(Interp *in, const Record *variables, Value *y) {
         return false;
     }
     if (!works_per_element(in->graph, node, variable.node)) {
-        return REFUSE(in, "this is %s of %s, so it has no one slope", describe(in, *y).text, describe(in, variable).text) ||
+        return REFUSE(in, "this is %s of %s, so it has no one slope", describe(in, *y).text,
+                      describe(in, variable).text) ||
                MEND(in->diag, "use `jacobian` for all the partial derivatives, or `grad` of a sum");
     }
     value_clear(y);
@@ -125,8 +128,8 @@ bool derive(Interp *in, Derivation derivation, Value y, const Record *variables,
     g_auto(Value) subject = value_copy(y), first = NO_VALUE;
     bool needs_number = derivation == DERIVE_GRADIENT || derivation == DERIVE_HESSIAN;
     if (needs_number && (!is_numeric(y) || shape_of(in, y).rank > 0)) {
-        return REFUSE(in, "a %s needs one number, and this is %s", derivation == DERIVE_GRADIENT ? "gradient" : "Hessian",
-                      describe(in, y).text) ||
+        return REFUSE(in, "a %s needs one number, and this is %s",
+                      derivation == DERIVE_GRADIENT ? "gradient" : "Hessian", describe(in, y).text) ||
                MEND(in->diag, "add it up with `sum` or `mean`, or use `jacobian`");
     }
     if (variables->count == 0) {
@@ -250,8 +253,9 @@ const Builtin derivative_builtins[] = {
      .help = "The nth derivative of a formula with respect to x, an unknown or a parameter of the enclosing function.",
      .example = "diff(sin(x^2), x)\ndiff(x^4, x, 2)"},
     {"grad", "f", builtin_derive, .variant = DERIVE_GRADIENT,
-     .help = "The gradient of f, as a function of all its arguments. It has the shape of a single argument, is a vector "
-             "over several numbers, and is a record otherwise.",
+     .help =
+         "The gradient of f, as a function of all its arguments. It has the shape of a single argument, is a vector "
+         "over several numbers, and is a record otherwise.",
      .example = "f(x, y) = x^2*y\ngrad(f)(3, 1)"},
     {"jacobian", "f", builtin_derive, .variant = DERIVE_JACOBIAN,
      .help = "The Jacobian of f, as a function of its arguments, with a row for each output.",

@@ -25,7 +25,8 @@ static NodeId count_kinks(Graph *graph, NodeId id) {
     } else if (node->op == OP_ABS || node->op == OP_NORM || node->op == OP_HYPOT) {
         at = graph_binary(graph, OP_EQ, id, zero);
     } else if (node->op == OP_LARGEST || node->op == OP_SMALLEST) {
-        NodeId a = node->operand[0], extreme = graph_reshape(graph, id, shape_reduce(graph_shape(graph, a), node->axes, true));
+        NodeId a = node->operand[0],
+               extreme = graph_reshape(graph, id, shape_reduce(graph_shape(graph, a), node->axes, true));
         NodeId ties = graph_reduce(graph, OP_SUM, graph_binary(graph, OP_EQ, a, extreme), node->axes);
         at = graph_binary(graph, OP_GT, ties, graph_number(graph, 1));
     } else {
@@ -93,7 +94,8 @@ static bool announce_kink(Interp *in, NodeId id) {
                                               : g_strdup_printf("`%s`", variable->name);
             bool is_branch = op_is_comparison(kink->op);
             Diag warning;
-            diag_set(&warning, kink->span, "`%s` has a corner here: along %s, the slope is %s on the left and %s on the right",
+            diag_set(&warning, kink->span,
+                     "`%s` has a corner here: along %s, the slope is %s on the left and %s on the right",
                      is_branch ? "if" : op_info[kink->op].name, along, number_rounded(round(a / NUDGE) * NUDGE, 6).text,
                      number_rounded(round(b / NUDGE) * NUDGE, 6).text);
             diag_mend(&warning, "there is no derivative at this point; the value shown is %s",
@@ -122,7 +124,8 @@ static bool announce_leaf(void *context, Value leaf, const char *, Value *) {
 
 bool settle_shown(Interp *in, Value *value) {
     [[maybe_unused]] bool smooth = value_map_leaves(*value, nullptr, announce_leaf, in, nullptr);
-    NodeId node = value->kind == VALUE_NODE && graph_node(in->graph, value->node)->has_derivative ? value->node : NO_NODE;
+    NodeId node =
+        value->kind == VALUE_NODE && graph_node(in->graph, value->node)->has_derivative ? value->node : NO_NODE;
     if (!settle(in, value)) {
         return false;
     }
@@ -136,8 +139,10 @@ bool settle_shown(Interp *in, Value *value) {
                           ? graph_node(in->graph, root->operand[0])->operand[0]
                           : NO_NODE;
     Diag blame;
-    Value undefined = has_nan && function ? value_node(graph_reduce_all(in->graph, OP_SUM, root->operand[0])) : value_number(0);
-    if (has_nan && settle(in, &undefined) && oracle_blame(&blame, in->graph, (Bindings){}, undefined.number > 0 ? function : node)) {
+    Value undefined =
+        has_nan && function ? value_node(graph_reduce_all(in->graph, OP_SUM, root->operand[0])) : value_number(0);
+    if (has_nan && settle(in, &undefined) &&
+        oracle_blame(&blame, in->graph, (Bindings){}, undefined.number > 0 ? function : node)) {
         diag_set(&blame, blame.span, "this derivative is nan: %s", blame.cause);
         in->output->warn(in->output, &blame);
     }

@@ -51,12 +51,18 @@ static bool eval_block(Interp *in, const Ast *ast, Value *out) {
 
 static bool eval_command(Interp *in, const Ast *ast, Value *out) {
     static CommandRunner *const runners[COMMAND_COUNT] = {
-        [COMMAND_MINIMIZE] = command_minimize,   [COMMAND_MAXIMIZE] = command_minimize,
-        [COMMAND_FIT] = command_fit,             [COMMAND_DIFF] = command_derivative,
-        [COMMAND_GRAD] = command_derivative,     [COMMAND_JACOBIAN] = command_derivative,
-        [COMMAND_HESSIAN] = command_derivative,  [COMMAND_CHECK] = command_check,
-        [COMMAND_EXPLAIN] = command_explain,     [COMMAND_ANALYZE] = command_analyze,
-        [COMMAND_PLOT] = command_plot,           [COMMAND_EXPORT] = command_export,
+        [COMMAND_MINIMIZE] = command_minimize,
+        [COMMAND_MAXIMIZE] = command_minimize,
+        [COMMAND_FIT] = command_fit,
+        [COMMAND_DIFF] = command_derivative,
+        [COMMAND_GRAD] = command_derivative,
+        [COMMAND_JACOBIAN] = command_derivative,
+        [COMMAND_HESSIAN] = command_derivative,
+        [COMMAND_CHECK] = command_check,
+        [COMMAND_EXPLAIN] = command_explain,
+        [COMMAND_ANALYZE] = command_analyze,
+        [COMMAND_PLOT] = command_plot,
+        [COMMAND_EXPORT] = command_export,
     };
     interp_at(in, ast->span);
     CommandRunner *run = runners[ast->command];
@@ -86,8 +92,9 @@ static bool eval_compound(Interp *in, const Ast *ast, Value *out) {
     case AST_COMMAND: return eval_command(in, ast, out);
     default:
         return FAIL(in->diag, ast->span, "this has no value here") ||
-               MEND(in->diag, "%s", ast->kind == AST_ALL ? "`:` stands only in an index, as in `A[:, 2]`"
-                                                         : "write an expression; to compare, use `==`");
+               MEND(in->diag, "%s",
+                    ast->kind == AST_ALL ? "`:` stands only in an index, as in `A[:, 2]`"
+                                         : "write an expression; to compare, use `==`");
     }
 }
 

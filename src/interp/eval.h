@@ -37,7 +37,8 @@ bool is_open(const Interp *in, Value value);
 [[nodiscard]] bool eval_number(Interp *in, const Ast *ast, const char *what, double *out);
 [[nodiscard]] bool eval_count(Interp *in, const Ast *ast, const char *what, int64_t *out);
 
-// A path that the expression at hand names: relative to its script, unless the text came from arg(). The caller frees it.
+// A path that the expression at hand names: relative to its script, unless the text came from arg(). The caller frees
+// it.
 char *resolve_path(const Interp *in, const char *path);
 
 // A frame of its own, for running a body with names that C code gives it. It sees the globals that `owner` would.

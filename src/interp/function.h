@@ -76,5 +76,6 @@ Value function_native_like(const Builtin *builtin, Value captured, const Callabl
 Value library_get(Interp *in, Name name);
 
 // The tables of built-in functions, which the library lists.
-extern const Builtin core_builtins[], scalar_builtins[], reduce_builtins[], make_builtins[], shape_builtins[], algebra_builtins[],
-    derivative_builtins[], formula_builtins[], data_builtins[], training_builtins[], method_builtins[];
+extern const Builtin core_builtins[], scalar_builtins[], reduce_builtins[], make_builtins[], shape_builtins[],
+    algebra_builtins[], derivative_builtins[], formula_builtins[], data_builtins[], training_builtins[],
+    method_builtins[];

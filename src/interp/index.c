@@ -81,7 +81,8 @@ static bool positions_of_mask(Interp *in, Value index, int64_t extent, NodeId *o
         return MEND(in->diag, "keep every element, and choose its value: `if ... then x else 0`");
     }
     if (mask.array->size != extent) {
-        return REFUSE(in, "this mask has %" PRId64 " truth values, for %" PRId64 " elements", mask.array->size, extent) ||
+        return REFUSE(in, "this mask has %" PRId64 " truth values, for %" PRId64 " elements", mask.array->size,
+                      extent) ||
                MEND(in->diag, "make the mask from the array that it picks from");
     }
     int64_t count = 0;
@@ -147,7 +148,8 @@ static bool index_by_grid(Interp *in, NodeId a, Value mask, Value *out) {
     const Shape *shape = graph_shape(in->graph, a);
     Shape grid = shape_of(in, mask), leading = shape_part(shape, 0, MIN(grid.rank, shape->rank));
     if (!shape_equal(&grid, &leading)) {
-        return REFUSE(in, "this mask is %s, which does not fit %s", shape_describe(&grid).text, shape_describe(shape).text) ||
+        return REFUSE(in, "this mask is %s, which does not fit %s", shape_describe(&grid).text,
+                      shape_describe(shape).text) ||
                MEND(in->diag, "make the mask from the array that it picks from");
     }
     Shape rest = shape_part(shape, grid.rank, shape->rank);
@@ -173,10 +175,12 @@ static bool index_array(Interp *in, NodeId a, int count, const Value *indices, V
     Graph *graph = in->graph;
     const Shape *shape = graph_shape(graph, a);
     if (count > shape->rank) {
-        return REFUSE(in, "%s has no place for %d %s", shape_describe(shape).text, count, count > 1 ? "indices" : "index") ||
-               MEND(in->diag, "%s", graph_node(graph, a)->op == OP_UNKNOWN
-                                        ? "an unknown gets its shape from a point, as in `from x = zeros(3)` or `at x = [1, 2]`"
-                                        : "give at most one index for each axis; to multiply, write `*`");
+        return REFUSE(in, "%s has no place for %d %s", shape_describe(shape).text, count,
+                      count > 1 ? "indices" : "index") ||
+               MEND(in->diag, "%s",
+                    graph_node(graph, a)->op == OP_UNKNOWN
+                        ? "an unknown gets its shape from a point, as in `from x = zeros(3)` or `at x = [1, 2]`"
+                        : "give at most one index for each axis; to multiply, write `*`");
     }
     if (count == 1 && is_truth(in, indices[0]) && shape_of(in, indices[0]).rank > 1) {
         return index_by_grid(in, a, indices[0], out);
@@ -241,8 +245,9 @@ static bool index_record(Interp *in, Value record, int count, const Value *indic
     }
     int64_t rows = rows_of(in, record);
     if (rows < 0 || count > 1) {
-        return REFUSE(in, "%s", rows < 0 ? "this record is no table: its fields differ in their number of rows"
-                                         : "a table takes one index") ||
+        return REFUSE(in, "%s",
+                      rows < 0 ? "this record is no table: its fields differ in their number of rows"
+                               : "a table takes one index") ||
                MEND(in->diag, "pick a field with `.name`, and index that");
     }
     // Every column shares one evaluation of the index.
@@ -339,9 +344,10 @@ bool eval_index(Interp *in, const Ast *ast, Value *out) {
 bool field_find(Interp *in, Value record, Name name, Field **out) {
     if (record.kind != VALUE_RECORD) {
         return REFUSE(in, "%s has no field `%s`", describe(in, record).text, name) ||
-               MEND(in->diag, "%s", record.kind == VALUE_NODE && graph_node(in->graph, record.node)->op == OP_UNKNOWN
-                                        ? "an unknown gets its fields from a point, as in `from p = (w = 0, b = 0)`"
-                                        : "only a record has fields");
+               MEND(in->diag, "%s",
+                    record.kind == VALUE_NODE && graph_node(in->graph, record.node)->op == OP_UNKNOWN
+                        ? "an unknown gets its fields from a point, as in `from p = (w = 0, b = 0)`"
+                        : "only a record has fields");
     }
     *out = record_lookup(record.record, name);
     if (*out) {

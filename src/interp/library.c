@@ -16,10 +16,10 @@ static const struct {
     const char *topic;
     const Builtin *rows;
 } tables[] = {
-    {"scalar", scalar_builtins},          {"reduce", reduce_builtins}, {"make", make_builtins},
-    {"shape", shape_builtins},            {"algebra", algebra_builtins}, {"derivatives", derivative_builtins},
-    {"derivatives", formula_builtins},    {"data", data_builtins},     {"networks", training_builtins},
-    {"optimizers", method_builtins},      {"other", core_builtins},
+    {"scalar", scalar_builtins},       {"reduce", reduce_builtins},   {"make", make_builtins},
+    {"shape", shape_builtins},         {"algebra", algebra_builtins}, {"derivatives", derivative_builtins},
+    {"derivatives", formula_builtins}, {"data", data_builtins},       {"networks", training_builtins},
+    {"optimizers", method_builtins},   {"other", core_builtins},
 };
 
 static const struct {
@@ -27,13 +27,19 @@ static const struct {
     Value value;
     const char *help, *example;
 } constants[] = {
-    {"pi", {VALUE_NUMBER, .number = G_PI}, "The ratio of a circle's circumference to its diameter; also π.", "sin(pi/2)"},
+    {"pi",
+     {VALUE_NUMBER, .number = G_PI},
+     "The ratio of a circle's circumference to its diameter; also π.",
+     "sin(pi/2)"},
     {"e", {VALUE_NUMBER, .number = G_E}, "The base of the natural logarithm.", "log(e)"},
     {"inf", {VALUE_NUMBER, .number = INFINITY}, "Infinity.", "1/inf"},
     {"nan", {VALUE_NUMBER, .number = NAN}, "Not a number: what a missing cell holds.", "isnan([1, nan])"},
     {"true", {VALUE_NUMBER, true, .number = 1}, "A truth value, which counts as 1.", "true + true"},
     {"false", {VALUE_NUMBER, true, .number = 0}, "A truth value, which counts as 0.", "not false"},
-    {"training", {VALUE_NUMBER, true, .number = 0}, "True inside a run's steps, and false everywhere else.", "training"},
+    {"training",
+     {VALUE_NUMBER, true, .number = 0},
+     "True inside a run's steps, and false everywhere else.",
+     "training"},
 };
 
 typedef struct {
@@ -62,7 +68,8 @@ static void add_operations(void) {
         const OpInfo *info = &op_info[op];
         if (info->help) {
             const char *usual = info->arity > 1 ? "x, y" : "x";
-            rows[op] = (Builtin){info->name, info->parameters ? info->parameters : usual, apply_op, info->help, .variant = op};
+            rows[op] =
+                (Builtin){info->name, info->parameters ? info->parameters : usual, apply_op, info->help, .variant = op};
             add_entry((Entry){name_of(info->name), NAME("scalar"), .builtin = &rows[op]});
         }
     }
@@ -84,7 +91,8 @@ static void add_definitions(void) {
             continue;
         } else if (g_ascii_isalpha(first) || first == '_') {
             const char *name = line.start + (g_str_has_prefix(line.start, optimizer_mark) ? strlen(optimizer_mark) : 0);
-            add_entry((Entry){name_of_length(name, strcspn(name, "( ")), topic, .comment = comment, .definition = line});
+            add_entry(
+                (Entry){name_of_length(name, strcspn(name, "( ")), topic, .comment = comment, .definition = line});
         } else if (first != '\n') {
             g_array_index(entries, Entry, entries->len - 1).definition.end = line.end;
         }
@@ -111,8 +119,10 @@ static Value load_entry(Interp *in, const Entry *entry) {
     if (!entry->definition.start) {
         return entry->builtin ? function_native(entry->builtin, NO_VALUE) : constants[entry->constant].value;
     }
-    g_autoptr(Script) script = script_new((Source){
-        .name = entry->name, .text = entry->definition.start, .length = slice_length(entry->definition), .is_library = true});
+    g_autoptr(Script) script = script_new((Source){.name = entry->name,
+                                                   .text = entry->definition.start,
+                                                   .length = slice_length(entry->definition),
+                                                   .is_library = true});
     Diag diag;
     if (!script_parse(&diag, script)) {
         g_error("in the library's `%s`: %s", entry->name, diag.cause);

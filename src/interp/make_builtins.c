@@ -66,12 +66,15 @@ static bool builtin_seed(Interp *in, Arguments arguments, Value *out) {
 }
 
 const Builtin make_builtins[] = {
-    {"zeros", "sizes...", builtin_fill, .help = "An array of zeros, with a size for each axis.", .example = "zeros(2, 3)"},
-    {"ones", "sizes...", builtin_fill, .variant = 1, .help = "An array of ones, with a size for each axis.", .example = "ones(3)"},
+    {"zeros", "sizes...", builtin_fill, .help = "An array of zeros, with a size for each axis.",
+     .example = "zeros(2, 3)"},
+    {"ones", "sizes...", builtin_fill, .variant = 1, .help = "An array of ones, with a size for each axis.",
+     .example = "ones(3)"},
     {"eye", "n", builtin_eye, .help = "The identity matrix.", .example = "eye(3)"},
     {"rand", "sizes...", builtin_rand, .help = "Random numbers, uniform between 0 and 1; with no size, one number.",
      .example = "rand(2, 2)"},
-    {"randn", "sizes...", builtin_randn, .help = "Random numbers from the standard normal distribution.", .example = "randn(3)"},
+    {"randn", "sizes...", builtin_randn, .help = "Random numbers from the standard normal distribution.",
+     .example = "randn(3)"},
     {"seed", "n", builtin_seed, .help = "Starts the random numbers anew. The same seed gives the same numbers.",
      .example = "seed(7)\nrand()"},
     {},

@@ -53,10 +53,10 @@ static bool check_broadcast(Interp *in, const char *what, const Shape *a, const 
         return REFUSE(in, "`%s` works per element, and %s does not fit %s", what, shape_describe(a).text,
                       shape_describe(b).text) ||
                MEND(in->diag, "%s",
-                    a->rank == b->rank && a->rank == 1
-                        ? "give them the same length"
-                        : "shapes line up from their last axes; use `col(v)` for one number a row, or `@` for the matrix "
-                          "product");
+                    a->rank == b->rank && a->rank == 1 ? "give them the same length"
+                                                       : "shapes line up from their last axes; use `col(v)` for one "
+                                                         "number a row, or `@` for the matrix "
+                                                         "product");
     }
     if (a->rank != b->rank && shape_size(a) < shape_size(both) && shape_size(b) < shape_size(both)) {
         return REFUSE(in, "%s and %s would both be stretched, to the shape %s", shape_describe(a).text,
@@ -109,7 +109,8 @@ static bool pair_trees(Interp *in, Pairing pairing, Value a, Value b, Value *out
     if (!is_single && !same_form(a, b)) {
         return REFUSE(in, "`%s` cannot pair %s with %s of another form", op_info[pairing.op].name, describe(in, a).text,
                       describe(in, b).text) ||
-               MEND(in->diag, "records need the same fields, and lists the same length; or pick a field, as in `d.name`");
+               MEND(in->diag,
+                    "records need the same fields, and lists the same length; or pick a field, as in `d.name`");
     }
     bool is_list = tree.kind == VALUE_LIST;
     g_auto(Value) result = is_list ? value_list() : value_record();
@@ -189,7 +190,7 @@ bool operate(Interp *in, Op op, Value a, Value b, Value *out) {
     Shape shape;
     if (!as_node(in, a, &left) ||
         (!unary && !(as_node(in, b, &right) && check_broadcast(in, op_info[op].name, graph_shape(in->graph, left),
-                                                              graph_shape(in->graph, right), &shape)))) {
+                                                               graph_shape(in->graph, right), &shape)))) {
         return false;
     }
     const Node *base = graph_node(in->graph, left);
@@ -209,7 +210,8 @@ bool operate_matmul(Interp *in, Value a, Value b, Value *out) {
     if (shape_matmul(first, second, &shape)) {
         return node_result(in, graph_matmul(in->graph, left, right), out);
     }
-    diag_set(in->diag, in->span, "`@` cannot multiply %s by %s", shape_describe(first).text, shape_describe(second).text);
+    diag_set(in->diag, in->span, "`@` cannot multiply %s by %s", shape_describe(first).text,
+             shape_describe(second).text);
     if (first->rank > 0 && second->rank > 0) {
         return MEND(in->diag, "the columns of the first must match the rows of the second; transpose one with `'`, or "
                               "use `*` for the product per element");
@@ -238,7 +240,8 @@ bool choose(Interp *in, NodeId condition, Value then, Value otherwise, Value *ou
         in->needs_values = true;
         return REFUSE(in, "this `if` chooses per element, so both sides must be numbers, not %s and %s",
                       describe(in, then).text, describe(in, otherwise).text) ||
-               MEND(in->diag, "a condition is a real branch only where it is one truth value that depends on no unknown");
+               MEND(in->diag,
+                    "a condition is a real branch only where it is one truth value that depends on no unknown");
     }
     NodeId a, b;
     Shape shape;

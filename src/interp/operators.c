@@ -9,7 +9,8 @@ constexpr uint32_t LONGEST_QUOTE = 40;
 
 // The expression's text for a mend, or a letter in its place where it is long.
 static const char *quote(Arena *arena, const Ast *ast, const char *instead) {
-    return ast->span.end - ast->span.start > LONGEST_QUOTE ? instead : arena_printf(arena, "%.*s", SPAN_TEXT(ast->span));
+    return ast->span.end - ast->span.start > LONGEST_QUOTE ? instead
+                                                           : arena_printf(arena, "%.*s", SPAN_TEXT(ast->span));
 }
 
 static bool is_minus_one(const Ast *ast) {
@@ -51,8 +52,10 @@ static bool check_spelling(Interp *in, const Ast *ast, Value left, Value right) 
     if (times && ((is_square(&a) && b.rank == 1) || (a.rank == 1 && is_square(&b)))) {
         const char *vector = a.rank == 1 ? x : y;
         return REFUSE(in, "`*` between a square matrix and a vector is ambiguous") ||
-               MEND(in->diag, "write `%s @ %s` for the matrix product; per element, `row(%s)` scales columns and "
-                              "`col(%s)` rows", x, y, vector, vector);
+               MEND(in->diag,
+                    "write `%s @ %s` for the matrix product; per element, `row(%s)` scales columns and "
+                    "`col(%s)` rows",
+                    x, y, vector, vector);
     }
     if (b.rank > 0 && (ast->oper == OPER_SIDE_BY_SIDE || (times && is_transposed(ast->child[0])))) {
         return REFUSE(in, "this product of two arrays could be the matrix product, or the product per element") ||

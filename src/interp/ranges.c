@@ -14,7 +14,8 @@ constexpr double LONGEST_RANGE = 0x1p53;
 
 static bool range_end(Interp *in, Value end, double *out) {
     g_auto(Value) known = value_copy(end);
-    return settle_steps(in, &known, "the length of this range or loop") && as_number(in, known, "the end of a range", out);
+    return settle_steps(in, &known, "the length of this range or loop") &&
+           as_number(in, known, "the end of a range", out);
 }
 
 bool sequence_between(Interp *in, Value first, Value last, Sequence *out) {
@@ -23,7 +24,8 @@ bool sequence_between(Interp *in, Value first, Value last, Sequence *out) {
         return false;
     }
     if (!(high - low < LONGEST_RANGE) || !isfinite(low)) {
-        return REFUSE(in, "the range %s..%s is too large, or has no end", number_exact(low).text, number_exact(high).text) ||
+        return REFUSE(in, "the range %s..%s is too large, or has no end", number_exact(low).text,
+                      number_exact(high).text) ||
                MEND(in->diag, "give it finite ends, less than 2^53 apart");
     }
     // In decimals, 0.1..4.1 has five elements, whichever way its ends were rounded.
@@ -65,7 +67,8 @@ bool sequence_item(Interp *in, const Sequence *sequence, int64_t i, Value *out) 
 
 bool eval_range(Interp *in, const Ast *ast, Value *out) {
     g_auto(Sequence) sequence = {};
-    return sequence_eval(in, ast, &sequence) && node_result(in, graph_range(in->graph, sequence.first, sequence.count), out);
+    return sequence_eval(in, ast, &sequence) &&
+           node_result(in, graph_range(in->graph, sequence.first, sequence.count), out);
 }
 
 static bool add_term(Interp *in, const Ast *body, List *terms) {

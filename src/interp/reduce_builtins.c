@@ -22,8 +22,8 @@ static bool reduce_leaf(void *context, Value leaf, const char *, Value *) {
     const Gathering *gathering = context;
     Graph *graph = gathering->in->graph;
     NodeId node;
-    if (!as_node(gathering->in, leaf, &node) ||
-        !check_not_empty(gathering->in, gathering->op, graph_shape(graph, node), shape_all_axes(graph_shape(graph, node)))) {
+    if (!as_node(gathering->in, leaf, &node) || !check_not_empty(gathering->in, gathering->op, graph_shape(graph, node),
+                                                                 shape_all_axes(graph_shape(graph, node)))) {
         return false;
     }
     node = graph_reduce_all(graph, gathering->op, node);
@@ -39,15 +39,16 @@ static bool reduce_tree(Interp *in, Op op, Value tree, Value *out) {
     }
     const NodeId *part = (const NodeId *)parts->data;
     NodeId all = parts->len ? graph_join(in->graph, 0, 1, (int)parts->len, part) : graph_fill(in->graph, 0, VECTOR(0));
-    return check_not_empty(in, op, graph_shape(in->graph, all), 1) && node_result(in, graph_reduce_all(in->graph, op, all), out);
+    return check_not_empty(in, op, graph_shape(in->graph, all), 1) &&
+           node_result(in, graph_reduce_all(in->graph, op, all), out);
 }
 
 // A sum of a few formulas is written out, so that it reads and differentiates as one.
 static NodeId sum_of_terms(Graph *graph, NodeId id) {
     constexpr int FEW_TERMS = 8;
     const Node *node = graph_node(graph, id);
-    if (node->op != OP_JOIN || node->shape->rank != 1 || node->arity != node->shape->dim[0] || node->arity > FEW_TERMS ||
-        node->arity < 2) {
+    if (node->op != OP_JOIN || node->shape->rank != 1 || node->arity != node->shape->dim[0] ||
+        node->arity > FEW_TERMS || node->arity < 2) {
         return NO_NODE;
     }
     NodeId sum = graph_pick(graph, id, 0, 0);
@@ -59,7 +60,8 @@ static NodeId sum_of_terms(Graph *graph, NodeId id) {
 
 static bool reduce(Interp *in, Op op, Value x, Value axis, Value keep, Value *out) {
     bool is_column = x.kind == VALUE_LIST && x.list->count > 0 && x.list->item[0].kind == VALUE_TEXT;
-    if ((x.kind == VALUE_RECORD || x.kind == VALUE_LIST) && !is_column && (axis.kind == VALUE_NONE || rows_of(in, axis) == 0)) {
+    if ((x.kind == VALUE_RECORD || x.kind == VALUE_LIST) && !is_column &&
+        (axis.kind == VALUE_NONE || rows_of(in, axis) == 0)) {
         g_auto(Value) whole = NO_VALUE;
         if (!reduce_tree(in, op, x, &whole)) {
             return false;
@@ -80,11 +82,13 @@ static bool reduce(Interp *in, Op op, Value x, Value axis, Value keep, Value *ou
     if (axes == 0 && graph_node(in->graph, node)->truth) {
         result = graph_binary(in->graph, OP_MUL, graph_number(in->graph, 1), node);
     }
-    return node_result(in, graph_reshape(in->graph, result ? result : graph_reduce(in->graph, op, node, axes), shape), out);
+    return node_result(in, graph_reshape(in->graph, result ? result : graph_reduce(in->graph, op, node, axes), shape),
+                       out);
 }
 
 static bool builtin_reduce(Interp *in, Arguments arguments, Value *out) {
-    return reduce(in, (Op)arguments.callee->builtin->variant, arguments.value[0], arguments.value[1], arguments.value[2], out);
+    return reduce(in, (Op)arguments.callee->builtin->variant, arguments.value[0], arguments.value[1],
+                  arguments.value[2], out);
 }
 
 // Of one array, a reduction; of several, per element.
@@ -92,10 +96,12 @@ static bool builtin_extreme(Interp *in, Arguments arguments, Value *out) {
     const List *values = arguments.value[0].list;
     Op op = (Op)arguments.callee->builtin->variant;
     if (values->count == 1) {
-        return reduce(in, op == OP_MAX ? OP_LARGEST : OP_SMALLEST, values->item[0], arguments.value[1], arguments.value[2], out);
+        return reduce(in, op == OP_MAX ? OP_LARGEST : OP_SMALLEST, values->item[0], arguments.value[1],
+                      arguments.value[2], out);
     }
     if (values->count == 0 || arguments.value[1].kind != VALUE_NONE || arguments.value[2].kind != VALUE_NONE) {
-        return REFUSE(in, "`%s` takes one array, perhaps with an axis, or several to compare per element", op_info[op].name) ||
+        return REFUSE(in, "`%s` takes one array, perhaps with an axis, or several to compare per element",
+                      op_info[op].name) ||
                MEND(in->diag, "write `%s(A, axis = 1)` or `%s(a, b)`", op_info[op].name, op_info[op].name);
     }
     g_auto(Value) result = value_copy(values->item[0]);
@@ -125,7 +131,8 @@ static bool along_one_axis(Interp *in, Arguments arguments, NodeId *node, int *a
 static bool builtin_cumsum(Interp *in, Arguments arguments, Value *out) {
     NodeId node;
     int axis;
-    return along_one_axis(in, arguments, &node, &axis) && node_result(in, graph_cumsum(in->graph, node, axis, false), out);
+    return along_one_axis(in, arguments, &node, &axis) &&
+           node_result(in, graph_cumsum(in->graph, node, axis, false), out);
 }
 
 // The positions along an axis, shaped to broadcast against the array.
@@ -140,7 +147,8 @@ static int compare_text(const void *a, const void *b) {
 static bool sort_text(Interp *in, Value list, Value *out) {
     for (int64_t i = 0; i < list.list->count; i++) {
         if (list.list->item[i].kind != VALUE_TEXT) {
-            return REFUSE(in, "only numbers and texts have an order, and this list holds %s", describe(in, list.list->item[i]).text);
+            return REFUSE(in, "only numbers and texts have an order, and this list holds %s",
+                          describe(in, list.list->item[i]).text);
         }
     }
     *out = value_copy(list);
@@ -180,13 +188,16 @@ static bool builtin_positions(Interp *in, Arguments arguments, Value *out) {
     }
     Shape shape = shape_of(in, arguments.value[0]);
     NodeId positions = positions_along(in->graph, graph_shape(in->graph, node), axis);
-    return node_result(in, graph_shape(in->graph, node)->rank == shape.rank ? positions : graph_reshape(in->graph, positions, shape), out);
+    return node_result(
+        in, graph_shape(in->graph, node)->rank == shape.rank ? positions : graph_reshape(in->graph, positions, shape),
+        out);
 }
 
 static bool builtin_count(Interp *in, Arguments arguments, Value *out) {
     NodeId node;
     Axes axes;
-    if (!as_node(in, arguments.value[0], &node) || !as_axes(in, arguments.value[1], graph_shape(in->graph, node), &axes)) {
+    if (!as_node(in, arguments.value[0], &node) ||
+        !as_axes(in, arguments.value[1], graph_shape(in->graph, node), &axes)) {
         return false;
     }
     Shape reduced = shape_reduce(graph_shape(in->graph, node), ~axes, false);
@@ -198,8 +209,8 @@ const Builtin reduce_builtins[] = {
     {"sum", "x, axis?, keep?", builtin_reduce, .variant = OP_SUM,
      .help = "The sum of all elements, of a record's too, or along an axis, which `keep = true` keeps with length 1.",
      .example = "sum([[1, 2], [3, 4]], axis = 1)\nsum(i^2 for i in 1..10)"},
-    {"prod", "x, axis?, keep?", builtin_reduce, .variant = OP_PRODUCT, .help = "The product of all elements, or along an axis.",
-     .example = "prod(1..5)"},
+    {"prod", "x, axis?, keep?", builtin_reduce, .variant = OP_PRODUCT,
+     .help = "The product of all elements, or along an axis.", .example = "prod(1..5)"},
     {"max", "x..., axis?, keep?", builtin_extreme, .variant = OP_MAX,
      .help = "The largest element, or the largest along an axis; of several arguments, the largest per element. Ties "
              "share the slope equally.",
@@ -211,7 +222,8 @@ const Builtin reduce_builtins[] = {
      .help = "log(sum(exp(x))), a smooth maximum that does not overflow.", .example = "logsumexp([1000, 1000])"},
     {"cumsum", "x, axis?", builtin_cumsum, .help = "The running sums of all elements, or along an axis.",
      .example = "cumsum([1, 2, 3])"},
-    {"sort", "x, axis?", builtin_sort, .help = "All elements, or those along an axis, in rising order with nan last; texts too.",
+    {"sort", "x, axis?", builtin_sort,
+     .help = "All elements, or those along an axis, in rising order with nan last; texts too.",
      .example = "sort([3, 1, 2])"},
     {"_length", "x, axis, keep", builtin_reduce, .variant = OP_NORM},
     {"_positions", "x, axis", .call = builtin_positions},

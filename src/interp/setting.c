@@ -34,9 +34,10 @@ typedef struct {
 
 static bool unknown_leaf(void *context, Value leaf, const char *path, Value *out) {
     const Binding *binding = context;
-    *out = is_numeric(leaf) ? value_node(graph_unknown(binding->in->graph, name_of(path), binding->serial,
-                                                       shape_of(binding->in, leaf)))
-                            : value_copy(leaf);
+    *out =
+        is_numeric(leaf)
+            ? value_node(graph_unknown(binding->in->graph, name_of(path), binding->serial, shape_of(binding->in, leaf)))
+            : value_copy(leaf);
     return true;
 }
 
@@ -205,8 +206,8 @@ static bool import_unknown(Interp *in, const Node *unknown, NodeId *out) {
         return true;
     }
     setting_suggest_shape(in, *out, *unknown->shape);
-    return REFUSE(in, "in this formula `%s` is %s, and here it is %s", unknown->name, shape_describe(unknown->shape).text,
-                  describe(in, value).text) ||
+    return REFUSE(in, "in this formula `%s` is %s, and here it is %s", unknown->name,
+                  shape_describe(unknown->shape).text, describe(in, value).text) ||
            MEND(in->diag, "define a function instead, as in `g(%s) = ...`, which takes any shape", unknown->name);
 }
 

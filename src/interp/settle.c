@@ -163,8 +163,9 @@ static bool refuse_as_numbers(Interp *in, Value value) {
     if (name) {
         return REFUSE(in, "`%s` is a function, and numbers are needed here", name) ||
                (in->setting && library_get(in, name).function == value.function
-                    ? MEND(in->diag, "call it, as in `%s(x)`; to make it an unknown, name it in the point: `from %s = 1`",
-                           name, name)
+                    ? MEND(in->diag,
+                           "call it, as in `%s(x)`; to make it an unknown, name it in the point: `from %s = 1`", name,
+                           name)
                     : MEND(in->diag, "call it, as in `%s(x)`", name));
     }
     static const char *const mends[] = {
@@ -214,7 +215,8 @@ bool as_count(Interp *in, Value value, const char *what, int64_t *out) {
                (number > 0 && MEND(in->diag, "round it with `round` or `floor`"));
     }
     if (number > LARGEST_COUNT) {
-        return REFUSE(in, "%s is too large: %s", what, number_exact(number).text) || MEND(in->diag, "the limit is 2^53");
+        return REFUSE(in, "%s is too large: %s", what, number_exact(number).text) ||
+               MEND(in->diag, "the limit is 2^53");
     }
     *out = (int64_t)number;
     return true;

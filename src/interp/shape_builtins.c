@@ -7,11 +7,13 @@
 
 static bool builtin_len(Interp *in, Arguments arguments, Value *out) {
     Value value = arguments.value[0];
-    int64_t rows = value.kind == VALUE_TEXT ? g_utf8_strlen(value.text->chars, (gssize)value.text->length) : rows_of(in, value);
+    int64_t rows =
+        value.kind == VALUE_TEXT ? g_utf8_strlen(value.text->chars, (gssize)value.text->length) : rows_of(in, value);
     if (rows < 0) {
         return REFUSE(in, "%s has no length", describe(in, value).text) ||
-               MEND(in->diag, "%s", value.kind == VALUE_RECORD ? "its fields differ in their number of rows; take the `len` of one"
-                                                               : "`len` counts the rows of an array, a list or a table");
+               MEND(in->diag, "%s",
+                    value.kind == VALUE_RECORD ? "its fields differ in their number of rows; take the `len` of one"
+                                               : "`len` counts the rows of an array, a list or a table");
     }
     *out = value_number((double)rows);
     return true;
@@ -40,8 +42,10 @@ static bool builtin_reshape(Interp *in, Arguments arguments, Value *out) {
         return false;
     }
     if (shape_size(&shape) != graph_size(in->graph, node)) {
-        return REFUSE(in, "%s cannot be made into %s", describe(in, value_node(node)).text, shape_describe(&shape).text) ||
-               MEND(in->diag, "the sizes must multiply to its %" G_GINT64_FORMAT " elements", graph_size(in->graph, node));
+        return REFUSE(in, "%s cannot be made into %s", describe(in, value_node(node)).text,
+                      shape_describe(&shape).text) ||
+               MEND(in->diag, "the sizes must multiply to its %" G_GINT64_FORMAT " elements",
+                    graph_size(in->graph, node));
     }
     return node_result(in, graph_reshape(in->graph, node, shape), out);
 }
@@ -79,8 +83,10 @@ static bool builtin_diag(Interp *in, Arguments arguments, Value *out) {
         return REFUSE(in, "`diag` needs a vector or a matrix, not %s", shape_describe(shape).text);
     }
     int64_t n = MIN(shape->dim[0], shape->dim[shape->rank - 1]);
-    return node_result(in, shape->rank == 1 ? graph_unview(in->graph, node, MATRIX(n, n), &diagonal)
-                                            : graph_view(in->graph, node, VECTOR(n), &diagonal), out);
+    return node_result(in,
+                       shape->rank == 1 ? graph_unview(in->graph, node, MATRIX(n, n), &diagonal)
+                                        : graph_view(in->graph, node, VECTOR(n), &diagonal),
+                       out);
 }
 
 // A part with one axis fewer than the others counts as one row or column.
@@ -111,7 +117,8 @@ static bool join_arrays(Interp *in, const char *what, const List *parts, Value a
         const Shape *shape = graph_shape(in->graph, nodes[k]);
         Shape own = shape->rank == widest.rank ? shape_reduce(shape, 1U << axis, false) : *shape;
         if (shape->rank > 0 && !shape_equal(&own, &across)) {
-            return REFUSE(in, "`%s` cannot put %s beside %s", what, shape_describe(shape).text, shape_describe(&widest).text) ||
+            return REFUSE(in, "`%s` cannot put %s beside %s", what, shape_describe(shape).text,
+                          shape_describe(&widest).text) ||
                    MEND(in->diag, "the parts must agree in every size but that along axis %d", axis + 1);
         }
         nodes[k] = shape->rank == 0 ? graph_broadcast(in->graph, nodes[k], across) : nodes[k];
@@ -130,8 +137,9 @@ static bool concat_tables(Interp *in, const List *parts, Value axis, Value *out)
     const Record *first = parts->item[0].record;
     for (int64_t k = 0; k < parts->count; k++) {
         Value part = parts->item[k];
-        bool fits = part.kind == VALUE_RECORD &&
-                    (along == 1 ? part.record->count == first->count : along == 2 && rows_of(in, part) == rows_of(in, parts->item[0]));
+        bool fits =
+            part.kind == VALUE_RECORD && (along == 1 ? part.record->count == first->count
+                                                     : along == 2 && rows_of(in, part) == rows_of(in, parts->item[0]));
         for (int i = 0; fits && i < part.record->count; i++) {
             const Field *field = &part.record->field[i];
             fits = along == 1 ? record_find(first, field->name) != nullptr : !record_find(table.record, field->name);
@@ -144,7 +152,8 @@ static bool concat_tables(Interp *in, const List *parts, Value axis, Value *out)
         }
         if (!fits) {
             return REFUSE(in, "these tables do not fit together") ||
-                   MEND(in->diag, "to add rows, they need the same columns; to add columns (`axis = 2`), the same rows and other names");
+                   MEND(in->diag, "to add rows, they need the same columns; to add columns (`axis = 2`), the same rows "
+                                  "and other names");
         }
     }
     for (int i = 0; along == 1 && i < table.record->count; i++) {
@@ -160,7 +169,8 @@ static bool concat_tables(Interp *in, const List *parts, Value axis, Value *out)
 static bool concat_lists(Interp *in, const List *parts, Value *out) {
     g_auto(Value) list = value_list();
     for (int64_t k = 0; k < parts->count; k++) {
-        Sequence rows = {.count = parts->item[k].kind == VALUE_RECORD ? -1 : rows_of(in, parts->item[k]), .rows = parts->item[k]};
+        Sequence rows = {.count = parts->item[k].kind == VALUE_RECORD ? -1 : rows_of(in, parts->item[k]),
+                         .rows = parts->item[k]};
         if (rows.count < 0) {
             list_add(list.list, value_copy(rows.rows));
         }
@@ -194,7 +204,9 @@ static const List *parts_of(Interp *in, Arguments arguments) {
     if (parts->count == 1 && parts->item[0].kind == VALUE_LIST) {
         parts = parts->item[0].list;
     }
-    return parts->count > 0 || REFUSE(in, "`%s` needs something to put together", arguments.callee->head.name) ? parts : nullptr;
+    return parts->count > 0 || REFUSE(in, "`%s` needs something to put together", arguments.callee->head.name)
+               ? parts
+               : nullptr;
 }
 
 static bool builtin_concat(Interp *in, Arguments arguments, Value *out) {
@@ -243,7 +255,8 @@ const Builtin shape_builtins[] = {
      .example = "reshape(1..6, 2, 3)"},
     {"permute", "x, axes...", builtin_permute, .help = "Reorders the axes: list the old ones in their new order.",
      .example = "shape(permute(zeros(2, 3, 4), 2, 1, 3))"},
-    {"diag", "x", builtin_diag, .help = "The diagonal of a matrix, or the diagonal matrix of a vector.", .example = "diag([1, 2])"},
+    {"diag", "x", builtin_diag, .help = "The diagonal of a matrix, or the diagonal matrix of a vector.",
+     .example = "diag([1, 2])"},
     {"concat", "parts..., axis?", builtin_concat,
      .help = "Arrays, lists or tables one after another along an axis, the first unless another is given.",
      .example = "concat([1, 2], [3], 4)"},

@@ -17,10 +17,10 @@ typedef struct {
 
 // The call that is running.
 typedef struct {
-    int base;          // its first local
-    int block;         // the first local of its innermost block; -1 at the top level, where assignments are global
-    bool in_library;   // library code does not see the user's names
-    int64_t end;       // what `end` means in the index at hand, or -1
+    int base;        // its first local
+    int block;       // the first local of its innermost block; -1 at the top level, where assignments are global
+    bool in_library; // library code does not see the user's names
+    int64_t end;     // what `end` means in the index at hand, or -1
 } Frame;
 
 // What a run's steps are traced under.
@@ -47,12 +47,12 @@ struct Interp {
     int call_depth;
     uintptr_t stack_floor;
 
-    Setting *setting; // the innermost command or point, which gives names to unknowns
-    int tracing;      // above 0, arithmetic is kept as written and nothing is evaluated unasked
-    int differentiating; // above 0, a derivative at a point is being traced
-    int batching;     // above 0, a comprehension's body is being traced once for all its indices
-    bool needs_values; // the last failure was that a loop, a size or an index depended on an open node
-    NodeId guard;      // the condition under which the code at hand counts, or NO_NODE
+    Setting *setting;     // the innermost command or point, which gives names to unknowns
+    int tracing;          // above 0, arithmetic is kept as written and nothing is evaluated unasked
+    int differentiating;  // above 0, a derivative at a point is being traced
+    int batching;         // above 0, a comprehension's body is being traced once for all its indices
+    bool needs_values;    // the last failure was that a loop, a size or an index depended on an open node
+    NodeId guard;         // the condition under which the code at hand counts, or NO_NODE
     GArray *range_checks; // NodeId: true where an index of the comprehension at hand is out of range
 
     Steps steps;

@@ -102,7 +102,8 @@ static bool import_script(Interp *in, const char *path) {
     }
     g_autofree char *folder = g_path_get_dirname(path);
     Slice text = slice_of_bytes(bytes);
-    Script *script = script_new((Source){.name = path, .folder = folder, .text = text.start, .length = slice_length(text)});
+    Script *script =
+        script_new((Source){.name = path, .folder = folder, .text = text.start, .length = slice_length(text)});
     g_ptr_array_add(in->scripts, script);
     if (!script_parse(in->diag, script)) {
         return false;
@@ -120,7 +121,8 @@ static bool import_script(Interp *in, const char *path) {
 static bool execute_import(Interp *in, const Ast *ast) {
     g_auto(Value) name = NO_VALUE;
     const char *text;
-    if (!eval_known(in, ast->child[0], "the file to import", &name) || !as_text(in, name, "the file to import", &text)) {
+    if (!eval_known(in, ast->child[0], "the file to import", &name) ||
+        !as_text(in, name, "the file to import", &text)) {
         return false;
     }
     if (in->frame.block >= 0) {

@@ -97,7 +97,8 @@ static bool trace_expressions(Interp *in, void *context) {
 
 static bool check_start_leaf(void *context, Value leaf, const char *path, Value *) {
     Interp *in = context;
-    return is_numeric(leaf) || REFUSE(in, "in this point, `%s` is %s", *path ? path : "the value", describe(in, leaf).text) ||
+    return is_numeric(leaf) ||
+           REFUSE(in, "in this point, `%s` is %s", *path ? path : "the value", describe(in, leaf).text) ||
            MEND(in->diag, "an unknown holds numbers: a number, an array, or a record or list of them");
 }
 
@@ -127,11 +128,13 @@ bool trace_command(Interp *in, const TraceRequest *request, Trace *out) {
             return false;
         }
     }
-    g_auto(Setting) setting = {
-        .partial = request->partial_point, .columns = value_copy(request->columns), .columns_named = request->columns_named};
+    g_auto(Setting) setting = {.partial = request->partial_point,
+                               .columns = value_copy(request->columns),
+                               .columns_named = request->columns_named};
     Tracing tracing = {.request = request};
     interp_at(in, span);
-    bool ok = setting_run(in, &setting, point, request->variable_count, request->variables, trace_expressions, &tracing);
+    bool ok =
+        setting_run(in, &setting, point, request->variable_count, request->variables, trace_expressions, &tracing);
     g_auto(Value) values = tracing.values, first = value_record();
     interp_at(in, span);
     if (!ok || !check_covered(in, request, &setting) || !settle_known(in, &setting.start, "the point")) {

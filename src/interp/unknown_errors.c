@@ -33,7 +33,8 @@ static bool is_factor(Interp *in, const Setting *setting, Name name) {
         return true;
     }
     Value global = table_get(in->globals, name);
-    bool is_numbers = value_is_numbers(global) || (setting->columns.kind && record_lookup(setting->columns.record, name));
+    bool is_numbers =
+        value_is_numbers(global) || (setting->columns.kind && record_lookup(setting->columns.record, name));
     return is_numbers && record_find(setting->seen.record, name);
 }
 
