@@ -265,6 +265,8 @@ static bool hint_from_algebra(GString *out, const Mismatch *mismatch) {
     return true;
 }
 
+typedef bool Hinter(GString *out, const Mismatch *mismatch);
+
 bool hint_append(GString *out, const Mismatch *mismatch, const char *component) {
     Graph *graph = mismatch->subject->graph;
     Mismatch one = *mismatch;
@@ -273,7 +275,7 @@ bool hint_append(GString *out, const Mismatch *mismatch, const char *component) 
     g_autoptr(GString) whole = g_string_new(""), part = g_string_new(""), scaled = g_string_new("");
     bool ok = hint_from_matrices(whole, mismatch) && (whole->len || slip_find(&one, part, scaled)) &&
               (whole->len || part->len || hint_from_ratio(whole, mismatch));
-    static typeof(hint_from_ratio) *const fallbacks[] = {hint_from_other_variable, hint_from_ratio, hint_from_region};
+    static Hinter *const fallbacks[] = {hint_from_other_variable, hint_from_ratio, hint_from_region};
     for (size_t k = 0; ok && !whole->len && !part->len && k < G_N_ELEMENTS(fallbacks); k++) {
         ok = fallbacks[k](part, &one);
     }

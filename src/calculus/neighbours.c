@@ -66,7 +66,8 @@ static bool correct(Probe *probe, double *doubt) {
 static bool try_heading(Probe *probe, const double *heading, double *rank) {
     double length = sqrt(dense_dot(probe->flat, heading, heading));
     *rank = 0;
-    for (double radius = probe->radius; *rank == 0 && radius < 1e5 * probe->radius; radius *= 1e4) {
+    for (int further = 0; *rank == 0 && further < 2; further++) {
+        double radius = probe->radius * (further ? 1e4 : 1);
         for (int64_t j = 0; j < probe->n; j++) {
             probe->offsets[MOVE][j] = 0;
             for (int64_t i = 0; i < probe->flat; i++) {

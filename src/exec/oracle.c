@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 static void apply_to_elements(Oracle *oracle, const Node *node, Reals out) {
     Reals values[MAX_ELEMENT_ARITY] = {};
@@ -159,7 +160,7 @@ static bool call_back(Diag *diag, Oracle *oracle, const Node *node, Reals out) {
 }
 
 static void load_constant(Arithmetic *arithmetic, Name name, Real *out) {
-    if (name == NAME("pi")) {
+    if (strcmp(name, "pi") == 0) {
         arithmetic->set_pi(out);
     } else {
         arithmetic->set(out, 1);

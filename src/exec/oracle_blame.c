@@ -176,10 +176,10 @@ bool oracle_blame(Diag *blame, Graph *graph, Bindings bindings, NodeId root) {
     g_autoptr(GString) cause = g_string_new("");
     if (last_nan.id && last_nan.id != spot.id) {
         append_operation(cause, oracle, last_nan);
-        g_string_append(cause, " has no value, and the infinity comes from ");
+        g_string_append(cause, " has no value, and the infinity arises ");
         uint32_t length = span.end - span.start;
         if (span.source && length <= LONGEST_QUOTE && !memchr(span.source->text + span.start, '\n', length)) {
-            g_string_append_printf(cause, "`%.*s`, where ", SPAN_TEXT(span));
+            g_string_append_printf(cause, "in `%.*s`, where ", SPAN_TEXT(span));
         } else {
             g_string_append(cause, "where ");
         }

@@ -77,7 +77,8 @@ static void reduction_flows(const Graph *graph, const Node *node, Flow *flow, vo
     }
 }
 
-bool oracle_each_flow(const Oracle *oracle, const Node *node, Flow *flow, void *context) {
+// For the operations whose flows follow from shapes alone.
+static bool fixed_flows(const Graph *graph, const Node *node, Flow *flow, void *context) {
     switch (node->op) {
     case OP_VARIABLE:
     case OP_CALL:
@@ -87,16 +88,22 @@ bool oracle_each_flow(const Oracle *oracle, const Node *node, Flow *flow, void *
         }
         return true;
     case OP_VIEW:
-    case OP_UNVIEW: view_flows(oracle->graph, node, flow, context); return true;
-    case OP_GATHER:
-    case OP_SCATTER: index_flows(oracle, node, flow, context); return true;
-    case OP_JOIN: join_flows(oracle->graph, node, flow, context); return true;
+    case OP_UNVIEW: view_flows(graph, node, flow, context); return true;
+    case OP_JOIN: join_flows(graph, node, flow, context); return true;
     default:
         if (op_is_reduction(node->op)) {
-            reduction_flows(oracle->graph, node, flow, context);
+            reduction_flows(graph, node, flow, context);
         }
         return op_is_reduction(node->op);
     }
+}
+
+bool oracle_each_flow(const Oracle *oracle, const Node *node, Flow *flow, void *context) {
+    if (node->op == OP_GATHER || node->op == OP_SCATTER) {
+        index_flows(oracle, node, flow, context);
+        return true;
+    }
+    return fixed_flows(oracle->graph, node, flow, context);
 }
 
 typedef struct {
@@ -114,6 +121,6 @@ static void note_source(void *context, int operand, int64_t from, int64_t to) {
 
 Spot spot_before_move(const Graph *graph, Spot spot) {
     Move move = {graph_node(graph, spot.id), .wanted = spot.element};
-    oracle_each_flow(&(Oracle){.graph = graph}, move.node, note_source, &move);
+    fixed_flows(graph, move.node, note_source, &move);
     return move.source;
 }

@@ -49,7 +49,7 @@ static void plain_apply(Arithmetic *, Op op, Real *out, const Real *a, const Rea
 // MPFR. Each number's digits lie right after it, so that an array is one block.
 
 #define MPFR_FUNCTIONS(X) X(set_d) X(set_str) X(const_pi) X(get_d) X(get_d_2exp) X(cmp3) X(fmod) X(lgamma) X(digamma)
-#define MPFR_FIELD(name) typeof(mpfr_##name) *name;
+#define MPFR_FIELD(name) typeof(mpfr_##name) *(name);
 
 typedef int PreciseUnary(mpfr_ptr, mpfr_srcptr, mpfr_rnd_t);
 typedef int PreciseBinary(mpfr_ptr, mpfr_srcptr, mpfr_srcptr, mpfr_rnd_t);

@@ -2,7 +2,8 @@
 #include "interp/study.h"
 
 static void add_variable(GPtrArray *names, Name name) {
-    if (name != NAME("pi") && name != NAME("e") && !g_ptr_array_find(names, name, nullptr)) {
+    bool is_constant = name == NAME("pi") || name == NAME("e");
+    if (!is_constant && !g_ptr_array_find(names, name, nullptr)) {
         g_ptr_array_add(names, (void *)name);
     }
 }
