@@ -229,6 +229,7 @@ void editor_start(Interp *in, const Console *console) {
     rl_variable_bind("show-all-if-ambiguous", "on");
     rl_variable_bind("revert-all-at-newline", "on");
     bind_keys();
+    rl_initialize();
     history_load();
 }
 
