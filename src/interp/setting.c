@@ -119,7 +119,9 @@ bool setting_add_unknown(Interp *in, Name name, Span span, Value *out) {
 
 static bool claim_in(Interp *in, Setting *setting, const Field *start, Value *out) {
     bool was_plain = !is_variable(setting, start->name) && record_find(setting->bound.record, start->name);
-    note(setting->variables, start->name, NO_VALUE);
+    if (!is_variable(setting, start->name)) {
+        note(setting->variables, start->name, NO_VALUE);
+    }
     if (was_plain) {
         return ask_retry(in, setting);
     }
