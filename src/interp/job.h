@@ -25,8 +25,10 @@ typedef struct {
     // Sets the problem's `objective`, and its `residuals` or `maximize`, from what the expressions gave (nodes over
     // trace.leaves). It is called for all the data, and again for each shape of batch and for the validation data.
     bool (*build)(Interp *in, void *context, const Value *values, Problem *problem);
-    // In place of `optimize`, or null. The problem may have no start; options->optimizer may be `auto`.
-    Solver *solve;
+    // In place of `optimize`, or null. The problem may have no start; options->optimizer may be `auto`. It is not used
+    // for steps on batches, nor for a command inside a loss.
+    bool (*solve)(Interp *in, void *context, const Job *job, const Problem *problem, const RunOptions *options,
+                  Outcome *outcome);
     // Adds its own fields to the result of each run, or null.
     bool (*finish)(Interp *in, void *context, const Job *job, const Outcome *outcome, Record *result);
 } Goal;

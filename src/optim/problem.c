@@ -10,6 +10,10 @@ NodeId problem_new_unknowns(Graph *graph, int64_t size) {
     return graph_unknown(graph, NAME("x"), graph_new_serial(), VECTOR(size));
 }
 
+NodeId problem_part_of(Graph *graph, NodeId vector, int64_t offset, Shape shape) {
+    return graph_reshape(graph, graph_slice(graph, vector, 0, offset, shape_size(&shape)), shape);
+}
+
 // Whether every path from x to y goes through a part.
 static bool sees_only_parts(const Problem *problem, NodeId y) {
     g_auto(Walk) walk = graph_walk(problem->graph, 1, &y);
@@ -147,6 +151,16 @@ Evaluator *evaluator_new(Diag *diag, const Problem *problem, int count, const No
     ProgramSpec spec = {.input_count = all.count, .inputs = inputs, .output_count = count, .outputs = nodes};
     evaluator->program = program_new(diag, problem->graph, &spec);
     return evaluator->program ? g_steal_pointer(&evaluator) : nullptr;
+}
+
+Evaluator *evaluator_with_input(Diag *diag, const Problem *problem, NodeId node, NodeId input, const double *numbers) {
+    g_autofree NodeId *all_nodes = nullptr;
+    g_autofree const double **all_numbers = nullptr;
+    Problem wider = *problem;
+    wider.inputs = bind_all(problem, &all_nodes, &all_numbers);
+    all_nodes[0] = input;
+    all_numbers[0] = numbers;
+    return evaluator_new(diag, &wider, 1, &node);
 }
 
 void evaluator_run(Evaluator *evaluator, const double *x, double *const *results) {

@@ -56,6 +56,8 @@ typedef struct {
 
 // A new UNKNOWN vector, for the x of a sub-problem.
 NodeId problem_new_unknowns(Graph *graph, int64_t size);
+// The elements of a vector from `offset` on, in this shape.
+NodeId problem_part_of(Graph *graph, NodeId vector, int64_t offset, Shape shape);
 // The gradient of a number with respect to x, not yet lowered. With many parts it is cheaper than graph_derivative.
 NodeId problem_gradient(const Problem *problem, NodeId y);
 // A node over x, at another vector.
@@ -80,6 +82,9 @@ UnknownName problem_name(const Problem *problem, int64_t index);
 typedef struct Evaluator Evaluator;
 
 [[nodiscard]] Evaluator *evaluator_new(Diag *diag, const Problem *problem, int count, const NodeId *nodes);
+// One node, which also depends on one more INPUT.
+[[nodiscard]] Evaluator *evaluator_with_input(Diag *diag, const Problem *problem, NodeId node, NodeId input,
+                                              const double *numbers);
 void evaluator_run(Evaluator *evaluator, const double *x, double *const *results);
 double evaluator_work(const Evaluator *evaluator);
 void evaluator_free(Evaluator *evaluator);

@@ -50,6 +50,12 @@ double run_setting(const Run *run, const char *name, double otherwise) {
     return setting.kind == VALUE_NUMBER ? setting.number : otherwise;
 }
 
+int64_t state_count(Value state, const char *name, int64_t otherwise) {
+    Value count = state.kind == VALUE_RECORD ? record_get(state.record, name) : NO_VALUE;
+    return count.kind == VALUE_NUMBER && count.number >= 0 && count.number <= 0x1p53 ? (int64_t)count.number
+                                                                                     : otherwise;
+}
+
 int64_t steps_allowed(const Problem *problem, const RunOptions *options) {
     constexpr double ENDLESS = 0x1p61;
     double amount = options->budget.amount;

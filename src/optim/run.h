@@ -95,6 +95,7 @@ typedef struct {
     double *x;          // from doubles_new
     double value;       // of the objective, over all the data
     double gradient;    // its norm; under constraints or at a kink, of the part that is not balanced
+    double validation;  // there, where it is watched
     int64_t steps, evaluations;
     double *start; // where the problem had none, the one that was picked; else null
     // Under constraints. The multipliers are problem_constraint_size numbers: the rate at which the objective falls as
@@ -104,6 +105,9 @@ typedef struct {
     History history;
     Value state; // what a later run resumes from: a record of numbers, arrays, text and records; or NO_VALUE
 } Outcome;
+
+// A count in a saved state, or `otherwise` where it has none that makes sense.
+int64_t state_count(Value state, const char *name, int64_t otherwise);
 
 void outcome_clear(Outcome *outcome);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Outcome, outcome_clear)

@@ -31,7 +31,7 @@ struct Watch {
     int tracked_count;
     const NodeId *tracked; // numbers
     // Saves the outcome so far; null for never.
-    bool (*checkpoint)(void *context, const Outcome *outcome);
+    bool (*checkpoint)(void *context, Outcome *outcome);
     void *context;
     double checkpoint_seconds;
 };

@@ -75,6 +75,9 @@ static bool fill_outcome(Loop *loop, Status status, Outcome *outcome) {
     outcome->status = status;
     outcome->value = run->value;
     outcome->gradient = run->gradient_norm;
+    if (loop->validation) {
+        evaluator_run(loop->validation, run->x, (double *[]){&outcome->validation});
+    }
     outcome->steps = run->steps;
     outcome->evaluations = run->evaluations + loop_evaluations(loop) - loop->course.counted_before;
     outcome->x = doubles_new(run->diag, loop->whole->size);
@@ -121,7 +124,6 @@ static bool return_to_point(Loop *loop, Status status) {
         memcpy(run->x, kept->x, bytes);
         run->value = kept->value;
         run->gradient_norm = kept->gradient_norm;
-        loop->course.validation = kept == &loop->validated ? kept->score : NAN;
     } else if (status == STATUS_DIVERGED && loop_is_noisy(loop)) {
         memcpy(run->x, isfinite(loop->validated.score) ? loop->validated.x : run->start, bytes);
     }

@@ -29,12 +29,6 @@ void feed_clear(Feed *feed) {
     g_free(feed->order);
 }
 
-int64_t state_count(Value state, const char *name, int64_t otherwise) {
-    Value count = state.kind == VALUE_RECORD ? record_get(state.record, name) : NO_VALUE;
-    return count.kind == VALUE_NUMBER && count.number >= 0 && count.number <= 0x1p53 ? (int64_t)count.number
-                                                                                     : otherwise;
-}
-
 void feed_begin(Feed *feed, uint64_t seed, Value state) {
     const Batches *batches = feed->batches;
     feed->seed = seed;

@@ -26,6 +26,3 @@ int feed_form(const Feed *feed);
 // and rows that lie together already are not copied.
 void feed_load(Feed *feed, const double **columns);
 void feed_advance(Feed *feed);
-
-// A count in a saved state, or `otherwise` where it has none that makes sense.
-int64_t state_count(Value state, const char *name, int64_t otherwise);

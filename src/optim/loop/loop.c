@@ -1,6 +1,8 @@
 // The loop itself: look at the point, review it, step.
 #include "optim/loop/loop.h"
 
+#include "base/clock.h"
+#include "base/interrupt.h"
 #include "optim/vector.h"
 
 #include <math.h>
@@ -8,10 +10,6 @@
 
 // A burst grows until it takes about this long, so that Ctrl-C and the clock are seen in time.
 constexpr double BURST_SECONDS = 0.005;
-
-static double clock_seconds(void) {
-    return (double)g_get_monotonic_time() / G_USEC_PER_SEC;
-}
 
 // Under a projection, only the part of the gradient that could be followed counts.
 double loop_gradient_norm(Loop *loop) {
@@ -216,7 +214,7 @@ static void reset(Loop *loop, const double *start, Outcome *outcome) {
 static bool check_start(Loop *loop) {
     const Run *run = &loop->run;
     bool is_finite = isfinite(run->value) && (isfinite(run->gradient_norm) || loop->method->ignores_gradient);
-    return is_finite || loop->method->takes_constraints || ending_refuse_start(loop);
+    return is_finite || interrupt_pending() || loop->method->takes_constraints || ending_refuse_start(loop);
 }
 
 static bool begin(Loop *loop) {
@@ -262,13 +260,24 @@ static bool iterate(Loop *loop, Status *status) {
     return false;
 }
 
+// Ctrl-C cuts large products and inner commands short, so the last point is looked at again without it.
+static bool end(Loop *loop, Status status) {
+    if (!atomic_exchange(&interrupt_raised, false)) {
+        return ending_make(loop, status);
+    }
+    loop->run.disturbed = !loop->method->takes_constraints;
+    bool ok = look(loop) && ending_make(loop, STATUS_INTERRUPTED);
+    atomic_store(&interrupt_raised, true);
+    return ok;
+}
+
 bool run_solve(Run *run, const double *start, Outcome *outcome) {
     Loop *loop = (Loop *)run;
     // The start and the state to resume may be the old outcome's.
     Outcome fresh = {};
     reset(loop, start, &fresh);
     Status status = STATUS_RUNNING;
-    bool ok = begin(loop) && iterate(loop, &status) && ending_make(loop, status);
+    bool ok = begin(loop) && iterate(loop, &status) && end(loop, status);
     report_end(loop);
     run->outcome = nullptr;
     outcome_clear(ok ? outcome : &fresh);

@@ -22,7 +22,7 @@ constexpr int64_t STEPS_BETWEEN_CHECKS = 20;
 
 static void keep_if_better(Loop *loop, Kept *kept, double score) {
     const Run *run = &loop->run;
-    if (score < kept->score) {
+    if (score < kept->score && !interrupt_pending()) {
         *kept = (Kept){kept->x, score, run->value, run->gradient_norm, run->steps};
         memcpy(kept->x, run->x, loop->whole->size * sizeof(double));
     }
@@ -228,9 +228,6 @@ static Status review_validation(Loop *loop) {
 static Status review_budget(Loop *loop) {
     Run *run = &loop->run;
     Budget budget = run->options->budget;
-    if (interrupt_pending()) {
-        return STATUS_INTERRUPTED;
-    }
     bool is_late = budget.unit == BUDGET_SECONDS && loop->course.seconds >= budget.amount;
     if (run->steps < loop->course.last_step && !is_late) {
         return STATUS_RUNNING;
@@ -245,8 +242,7 @@ static Status review_budget(Loop *loop) {
 }
 
 bool review_point(Loop *loop, Status *status) {
-    if (has_blown_up(loop)) {
-        // An inner command gives nan once Ctrl-C is pending.
+    if (interrupt_pending() || has_blown_up(loop)) {
         *status = interrupt_pending() ? STATUS_INTERRUPTED : STATUS_DIVERGED;
         return true;
     }
@@ -254,7 +250,9 @@ bool review_point(Loop *loop, Status *status) {
     if (*status == STATUS_RUNNING && !(loop_is_noisy(loop) ? review_noisy : review_exact)(loop, status)) {
         return false;
     }
-    if (*status == STATUS_RUNNING || (interrupt_pending() && !status_is_success(*status))) {
+    if (interrupt_pending()) {
+        *status = STATUS_INTERRUPTED;
+    } else if (*status == STATUS_RUNNING) {
         *status = review_budget(loop);
     }
     return true;

@@ -37,19 +37,9 @@ static void stage_bind_batch(Loop *loop, Stage *stage, const BatchForm *form) {
 
 // The evaluator runs on the point before the step, and reads where the step aims from loop->aim.
 static bool stage_compile_landing(Loop *loop, Stage *stage) {
-    Problem problem = *stage->problem;
-    Bindings inputs = problem.inputs;
-    g_autofree NodeId *nodes = g_new(NodeId, inputs.count + 1);
-    g_autofree const double **numbers = g_new(const double *, inputs.count + 1);
-    for (int k = 0; k < inputs.count; k++) {
-        nodes[k] = inputs.nodes[k];
-        numbers[k] = inputs.numbers[k];
-    }
-    nodes[inputs.count] = graph_input(problem.graph, NAME("x"), VECTOR(problem.size));
-    numbers[inputs.count] = loop->aim;
-    problem.inputs = (Bindings){inputs.count + 1, nodes, numbers};
-    NodeId landing = problem_landing(&problem, nodes[inputs.count]);
-    stage->landing = evaluator_new(loop->run.diag, &problem, 1, &landing);
+    const Problem *problem = stage->problem;
+    NodeId aim = graph_input(problem->graph, NAME("x"), VECTOR(problem->size));
+    stage->landing = evaluator_with_input(loop->run.diag, problem, problem_landing(problem, aim), aim, loop->aim);
     return stage->landing;
 }
 

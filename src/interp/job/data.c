@@ -1,0 +1,170 @@
+// The tables after `over` and `validate`.
+#include "interp/job/parts.h"
+
+#include "data/cell.h"
+#include "interp/data_builtins.h"
+#include "interp/eval.h"
+
+#include <inttypes.h>
+
+static bool check_rows(Interp *in, Span span, const Record *table) {
+    for (const Field *column = table->field; column < table->field + table->count; column++) {
+        int64_t rows = value_rows(column->value);
+        if (rows < 0) {
+            return FAIL(in->diag, span, "`%s` is %s, which has no rows", column->name,
+                        value_describe(column->value).text) ||
+                   MEND(in->diag, "data is a table, a file's name, or arrays with one row for each example");
+        }
+        int64_t first_rows = value_rows(table->field->value);
+        if (rows != first_rows) {
+            return FAIL(in->diag, span, "`%s` has %" PRId64 " rows, but `%s` has %" PRId64, table->field->name,
+                        first_rows, column->name, rows);
+        }
+    }
+    return (table->count > 0 && value_rows(table->field->value) > 0) || FAIL(in->diag, span, "the data has no rows");
+}
+
+// An array, or where the expression gives a file's name, what the file holds.
+static bool eval_data(Interp *in, const Ast *ast, Value *out) {
+    g_auto(Value) value = NO_VALUE;
+    if (!eval_known(in, ast, "the data", &value)) {
+        return false;
+    }
+    if (value.kind != VALUE_TEXT) {
+        *out = value_take(&value);
+        return true;
+    }
+    Span outer = in->span;
+    in->span = ast->span;
+    bool ok = load_path(in, value.text->chars, (LoadOptions){}, out);
+    in->span = outer;
+    return ok;
+}
+
+static bool add_column(Interp *in, Span span, Record *table, Name name, Value column) {
+    if (record_find(table, name)) {
+        return FAIL(in->diag, span, "the data has two columns called `%s`", name);
+    }
+    record_set(table, name, value_copy(column));
+    return true;
+}
+
+static bool add_item(Interp *in, const Ast *item, Record *table) {
+    g_auto(Value) value = NO_VALUE;
+    if (!eval_data(in, item, &value)) {
+        return false;
+    }
+    if (value.kind != VALUE_RECORD) {
+        if (item->kind == AST_NAME || item->kind == AST_FIELD) {
+            return add_column(in, item->span, table, item->name, value);
+        }
+        return FAIL(in->diag, item->span, "these rows have no name") ||
+               MEND(in->diag, "write `over (name = %.*s)`", SPAN_TEXT(item->span));
+    }
+    for (int k = 0; k < value.record->count; k++) {
+        if (!add_column(in, item->span, table, value.record->field[k].name, value.record->field[k].value)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool over_eval(Interp *in, const Clause *clause, Value *out) {
+    g_auto(Value) table = value_record();
+    for (int k = 0; k < clause->count; k++) {
+        if (!add_item(in, clause->item[k], table.record)) {
+            return false;
+        }
+    }
+    if (!check_rows(in, clause->span, table.record)) {
+        return false;
+    }
+    *out = value_take(&table);
+    return true;
+}
+
+bool data_validation(Task *task, const Ast *ast, Value *out) {
+    Interp *in = task->in;
+    if (!eval_data(in, ast, out)) {
+        return false;
+    }
+    if (out->kind != VALUE_RECORD) {
+        return FAIL(in->diag, ast->span, "`validate` takes a table, not %s", value_describe(*out).text) ||
+               MEND(in->diag, "name its columns as the objective does: `validate = (X = X_test, y = y_test)`");
+    }
+    Value used = task->job.trace.used;
+    for (int k = 0; used.kind == VALUE_RECORD && k < used.record->count; k++) {
+        Name name = used.record->field[k].name;
+        if (record_get(out->record, name).kind == VALUE_NONE) {
+            return FAIL(in->diag, ast->span, "the validation data has no column `%s`", name) ||
+                   MEND(in->diag, "it needs the same columns as the data after `over`");
+        }
+    }
+    int64_t left_out = 0;
+    return check_rows(in, ast->span, out->record) && data_drop_missing(task, ast->span, out, &left_out);
+}
+
+// Quickly, as nearly all data is whole.
+static bool may_miss_cells(Value column) {
+    if (column.kind != VALUE_ARRAY) {
+        return column.kind == VALUE_LIST;
+    }
+    const double *numbers = column.array->data;
+    double zero = 0;
+#pragma omp simd reduction(+ : zero)
+    for (int64_t i = 0; i < column.array->size; i++) {
+        zero += numbers[i] * 0;
+    }
+    return zero != 0;
+}
+
+// Marks the rows that miss a cell; `misses` stays null where none does.
+static bool find_missing(Task *task, Span span, Value table, bool **misses) {
+    Value used = task->job.trace.used;
+    int64_t rows = value_rows(table);
+    for (int k = 0; used.kind == VALUE_RECORD && k < used.record->count; k++) {
+        Name name = used.record->field[k].name;
+        Value column = record_get(table.record, name);
+        int64_t searched = may_miss_cells(column) ? rows : 0;
+        for (int64_t row = 0; row < searched; row++) {
+            if (!column_misses_row(column, row)) {
+                continue;
+            }
+            if (!task->goal->leaves_out_missing) {
+                return FAIL(task->in->diag, span, "row %" PRId64 " has no value in column `%s`", row + 1, name) ||
+                       MEND(task->in->diag, "fill the cell in, or leave such rows out with `dropna`");
+            }
+            *misses = *misses ? *misses : g_new0(bool, rows);
+            (*misses)[row] = true;
+        }
+    }
+    return true;
+}
+
+bool data_drop_missing(Task *task, Span span, Value *table, int64_t *left_out) {
+    g_autofree bool *misses = nullptr;
+    if (!find_missing(task, span, *table, &misses)) {
+        return false;
+    }
+    if (!misses) {
+        return true;
+    }
+    int64_t rows = value_rows(*table);
+    g_autofree int64_t *kept = g_new(int64_t, rows);
+    int64_t count = 0;
+    for (int64_t row = 0; row < rows; row++) {
+        kept[count] = row;
+        count += !misses[row];
+    }
+    if (count == 0) {
+        return FAIL(task->in->diag, span, "every row misses a cell in a column that is used");
+    }
+    Value whole = NO_VALUE;
+    if (!value_pick_rows(task->in->diag, *table, count, kept, &whole)) {
+        return false;
+    }
+    value_clear(table);
+    *table = whole;
+    *left_out = rows - count;
+    return true;
+}
