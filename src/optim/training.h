@@ -15,7 +15,8 @@ struct Batches {
     int64_t rows, size; // both 1 where every step sees all the data
     bool shuffle;
     int column_count;
-    const Array *const *columns;
+    const Array *const *columns; // under `mpiexec`, perhaps only the rows from `first_row` on
+    int64_t first_row;
     NodeId step;       // an INPUT: the step's number, from 1
     BatchForm form[2]; // for a whole batch, and for a short last one
 };

@@ -2,6 +2,7 @@
 // sees of each size of batch, and again on the validation data.
 #include "interp/job/parts.h"
 
+#include "base/cluster.h"
 #include "graph/walk.h"
 #include "interp/eval.h"
 
@@ -45,22 +46,46 @@ static void gather_expressions(Task *task) {
     };
 }
 
+static bool trace_on_data(Task *task) {
+    trace_clear(&task->job.trace);
+    g_auto(Value) columns = shared_columns(task);
+    TraceRequest request = task->request;
+    request.columns = columns;
+    return trace_command(task->in, &request, &task->job.trace);
+}
+
+// Text is not shared, and a share with no rows has no use.
+static bool stop_sharing(Task *task, const Clause *over, const char *cause) {
+    Interp *in = task->in;
+    task->share = (Share){};
+    task->job.left_out = 0;
+    value_clear(&task->job.data);
+    *in->diag = (Diag){};
+    if (!over_eval(in, over, &task->job.data) || !trace_on_data(task) ||
+        !data_drop_missing(task, over->span, &task->job.data, &task->share, &task->job.left_out)) {
+        return false;
+    }
+    Diag warning = {};
+    diag_set(&warning, over->span, "every process holds all the rows and does all the work, because %s", cause);
+    in->output->warn(in->output, &warning);
+    return task->job.left_out == 0 || trace_on_data(task);
+}
+
 static bool trace_whole(Task *task) {
     Job *job = &task->job;
-    task->request.columns = job->data;
-    if (!trace_command(task->in, &task->request, &job->trace)) {
-        return false;
-    }
     const Clause *over = clause_of(job->ast, CLAUSE_OVER);
-    if (over && !data_drop_missing(task, over->span, &job->data, &job->left_out)) {
+    bool is_shared = task->share.rows > 0;
+    bool is_traced = trace_on_data(task);
+    if (is_shared && (!is_traced || shared_uses_text(task))) {
+        return stop_sharing(task, over, "the command needs more than columns of numbers");
+    }
+    if (!is_traced || (over && !data_drop_missing(task, over->span, &job->data, &task->share, &job->left_out))) {
         return false;
     }
-    if (job->left_out == 0) {
-        return true;
+    if (is_shared && cluster_any(task->share.count == 0)) {
+        return stop_sharing(task, over, "a whole share of them misses cells");
     }
-    trace_clear(&job->trace);
-    task->request.columns = job->data;
-    return trace_command(task->in, &task->request, &job->trace);
+    return (job->left_out == 0 || trace_on_data(task)) && (!is_shared || shared_check_rows(task));
 }
 
 // Traces the goal alone on other columns, and gives its objective and residuals over the trace's leaves.
@@ -220,7 +245,7 @@ static bool list_batch_columns(Task *task) {
 // The data, with an INPUT of `rows` rows for each column that is batched.
 static Value batch_columns(Task *task, int64_t rows, BatchForm *form) {
     if (task->batches.column_count == 0) {
-        return value_copy(task->job.data);
+        return shared_columns(task);
     }
     Value columns = value_record();
     NodeId *inputs = ARENA_NEW(&task->arena, NodeId, task->batches.column_count);
@@ -229,7 +254,7 @@ static Value batch_columns(Task *task, int64_t rows, BatchForm *form) {
         Shape shape = task->batches.columns[k]->shape;
         shape.dim[0] = rows;
         inputs[k] = graph_input(task->in->graph, name, shape);
-        record_set(columns.record, name, value_node(inputs[k]));
+        record_set(columns.record, name, value_node(task->share.rows > 0 ? shares_spread(task->in->graph, inputs[k]) : inputs[k]));
     }
     form->columns = inputs;
     return columns;
@@ -285,8 +310,8 @@ static bool build_form(Task *task, int64_t rows, BatchForm *form) {
 
 static bool build_steps(Task *task, bool asks_about_steps) {
     Batches *batches = &task->batches;
-    int64_t rows = task->clauses.batch > 0 ? value_rows(task->job.data) : 0;
-    bool is_batched = task->clauses.batch < rows;
+    int64_t rows = task->share.rows > 0 ? task->share.rows : value_rows(task->job.data);
+    bool is_batched = task->clauses.batch > 0 && task->clauses.batch < rows;
     if (!is_batched && !asks_about_steps) {
         return true;
     }
@@ -294,6 +319,7 @@ static bool build_steps(Task *task, bool asks_about_steps) {
                          .size = is_batched ? task->clauses.batch : 1,
                          .shuffle = is_batched && task->clauses.shuffle,
                          .step = graph_input(task->in->graph, NAME("step"), SCALAR)};
+    batches->first_row = task->share.first;
     int64_t rest = batches->rows % batches->size;
     if ((is_batched && !list_batch_columns(task)) || !build_form(task, batches->size, &batches->form[0]) ||
         (rest > 0 && !build_form(task, rest, &batches->form[1]))) {

@@ -1,6 +1,7 @@
 // The tables after `over` and `validate`.
 #include "interp/job/parts.h"
 
+#include "base/cluster.h"
 #include "data/cell.h"
 #include "interp/data_builtins.h"
 #include "interp/eval.h"
@@ -101,7 +102,7 @@ bool data_validation(Task *task, const Ast *ast, Value *out) {
         }
     }
     int64_t left_out = 0;
-    return check_rows(in, ast->span, out->record) && data_drop_missing(task, ast->span, out, &left_out);
+    return check_rows(in, ast->span, out->record) && data_drop_missing(task, ast->span, out, &(Share){}, &left_out);
 }
 
 // Quickly, as nearly all data is whole.
@@ -118,37 +119,32 @@ static bool may_miss_cells(Value column) {
     return zero != 0;
 }
 
-// Marks the rows that miss a cell; `misses` stays null where none does.
-static bool find_missing(Task *task, Span span, Value table, bool **misses) {
-    Value used = task->job.trace.used;
-    int64_t rows = value_rows(table);
-    for (int k = 0; used.kind == VALUE_RECORD && k < used.record->count; k++) {
-        Name name = used.record->field[k].name;
-        Value column = record_get(table.record, name);
-        int64_t searched = may_miss_cells(column) ? rows : 0;
-        for (int64_t row = 0; row < searched; row++) {
-            if (!column_misses_row(column, row)) {
-                continue;
-            }
-            if (!task->goal->leaves_out_missing) {
-                return FAIL(task->in->diag, span, "row %" PRId64 " has no value in column `%s`", row + 1, name) ||
-                       MEND(task->in->diag, "fill the cell in, or leave such rows out with `dropna`");
-            }
+// Marks the rows that miss a cell in the column; `misses` stays null until one does. Gives the first, from 1, or 0.
+static int64_t mark_missing(Value column, bool **misses) {
+    int64_t rows = may_miss_cells(column) ? value_rows(column) : 0;
+    int64_t first = 0;
+    for (int64_t row = rows - 1; row >= 0; row--) {
+        if (column_misses_row(column, row)) {
             *misses = *misses ? *misses : g_new0(bool, rows);
             (*misses)[row] = true;
+            first = row + 1;
         }
     }
-    return true;
+    return first;
 }
 
-bool data_drop_missing(Task *task, Span span, Value *table, int64_t *left_out) {
-    g_autofree bool *misses = nullptr;
-    if (!find_missing(task, span, *table, &misses)) {
-        return false;
+// The first such row of any process, counted over all the rows.
+static int64_t first_in_job(const Share *share, int64_t row) {
+    if (share->rows == 0) {
+        return row;
     }
-    if (!misses) {
-        return true;
-    }
+    bool is_first = share_of_count(row > 0).first == 0 && row > 0;
+    double whole = is_first ? (double)(share->first + row) : 0;
+    cluster_sum(1, &whole);
+    return (int64_t)whole;
+}
+
+static bool drop_rows(Diag *diag, Value *table, const bool *misses) {
     int64_t rows = value_rows(*table);
     g_autofree int64_t *kept = g_new(int64_t, rows);
     int64_t count = 0;
@@ -156,15 +152,36 @@ bool data_drop_missing(Task *task, Span span, Value *table, int64_t *left_out) {
         kept[count] = row;
         count += !misses[row];
     }
-    if (count == 0) {
-        return FAIL(task->in->diag, span, "every row misses a cell in a column that is used");
-    }
     Value whole = NO_VALUE;
-    if (!value_pick_rows(task->in->diag, *table, count, kept, &whole)) {
+    if (!value_pick_rows(diag, *table, count, kept, &whole)) {
         return false;
     }
     value_clear(table);
     *table = whole;
-    *left_out = rows - count;
     return true;
+}
+
+bool data_drop_missing(Task *task, Span span, Value *table, Share *share, int64_t *left_out) {
+    Diag *diag = task->in->diag;
+    Value used = task->job.trace.used;
+    g_autofree bool *misses = nullptr;
+    for (int k = 0; used.kind == VALUE_RECORD && k < used.record->count; k++) {
+        Name name = used.record->field[k].name;
+        int64_t row = first_in_job(share, mark_missing(record_get(table->record, name), &misses));
+        if (row > 0 && !task->goal->leaves_out_missing) {
+            return FAIL(diag, span, "row %" PRId64 " has no value in column `%s`", row, name) ||
+                   MEND(diag, "fill the cell in, or leave such rows out with `dropna`");
+        }
+    }
+    int64_t before = share->rows > 0 ? share->rows : value_rows(*table);
+    if (misses && !drop_rows(diag, table, misses)) {
+        return false;
+    }
+    int64_t after = value_rows(*table);
+    if (share->rows > 0) {
+        *share = share_of_count(after);
+        after = share->rows;
+    }
+    *left_out = before - after;
+    return after > 0 || FAIL(diag, span, "every row misses a cell in a column that is used");
 }

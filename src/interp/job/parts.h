@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/clock.h"
+#include "exec/shares/shares.h"
 #include "interp/function.h"
 #include "interp/job.h"
 #include "optim/rule.h"
@@ -54,6 +55,7 @@ typedef struct {
     Interp *in;
     const Goal *goal;
     Clauses clauses;
+    Share share; // of job.data, under `mpiexec`; with no rows where every process has them all
     Point point;
     Value earlier; // the result after `from`, or NO_VALUE
     Arena arena;
@@ -75,7 +77,15 @@ typedef struct {
 // The table that `using validate` names, which must have the columns that the objective uses.
 [[nodiscard]] bool data_validation(Task *task, const Ast *ast, Value *out);
 // Refuses a missing cell in a column that the objective uses, or where the goal says so leaves its row out.
-[[nodiscard]] bool data_drop_missing(Task *task, Span span, Value *table, int64_t *left_out);
+[[nodiscard]] bool data_drop_missing(Task *task, Span span, Value *table, Share *share, int64_t *left_out);
+
+// Reads this process's share of the file after `over`. False, in every process, where the data must be read whole.
+bool shared_load(Task *task, const Clause *over);
+// The data as a trace sees it: with shared rows, as nodes of the whole columns.
+Value shared_columns(const Task *task);
+bool shared_uses_text(const Task *task);
+// Refuses an expression that couples shared rows.
+[[nodiscard]] bool shared_check_rows(const Task *task);
 
 // The nodes from outside that the problem depends on: the unknowns and batches of an outer command, or the variable of
 // a derivative.

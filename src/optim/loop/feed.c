@@ -1,30 +1,34 @@
 #include "optim/loop/feed.h"
 
+#include "base/cluster.h"
 #include "ops/scalar.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 static int64_t row_width(const Batches *batches, int column) {
-    return batches->columns[column]->size / batches->rows;
+    return batches->columns[column]->size / batches->columns[column]->shape.dim[0];
 }
 
 bool feed_init(Diag *diag, Feed *feed, const Batches *batches) {
+    // Each buffer starts on a cache line.
+    constexpr int64_t LINE = 8;
     *feed = (Feed){.batches = batches, .buffers = g_new0(double *, batches->column_count)};
+    g_autofree int64_t *offsets = g_new(int64_t, batches->column_count);
     for (int k = 0; k < batches->column_count; k++) {
-        feed->buffers[k] = doubles_new(diag, batches->size * row_width(batches, k));
-        if (!feed->buffers[k]) {
-            return false;
-        }
+        offsets[k] = feed->size;
+        feed->size += (batches->size * row_width(batches, k) + LINE - 1) / LINE * LINE;
+    }
+    feed->memory = doubles_new(diag, feed->size);
+    for (int k = 0; feed->memory && k < batches->column_count; k++) {
+        feed->buffers[k] = feed->memory + offsets[k];
     }
     feed->order = batches->shuffle ? g_new(int64_t, batches->rows) : nullptr;
-    return true;
+    return feed->memory;
 }
 
 void feed_clear(Feed *feed) {
-    for (int k = 0; feed->buffers && k < feed->batches->column_count; k++) {
-        free(feed->buffers[k]);
-    }
+    free(feed->memory);
     g_free((void *)feed->buffers);
     g_free(feed->order);
 }
@@ -64,29 +68,37 @@ static void shuffle_rows(Feed *feed) {
     feed->ordered = feed->epoch;
 }
 
+// Copies those rows of the batch that this process has.
+static void gather_rows(const Feed *feed, int column, int64_t first, int64_t count) {
+    const Array *own = feed->batches->columns[column];
+    int64_t width = row_width(feed->batches, column);
+    for (int64_t i = 0; i < count; i++) {
+        int64_t row = (feed->order ? feed->order[first + i] : first + i) - feed->batches->first_row;
+        if (row >= 0 && row < own->shape.dim[0]) {
+            memcpy(feed->buffers[column] + i * width, own->data + row * width, width * sizeof(double));
+        }
+    }
+}
+
 void feed_load(Feed *feed, const double **columns) {
     const Batches *batches = feed->batches;
     int64_t first = feed->position * batches->size;
-    int64_t count = MIN(batches->size, batches->rows - first);
+    bool is_shared = batches->column_count > 0 && batches->columns[0]->shape.dim[0] < batches->rows;
     if (feed->order && feed->ordered != feed->epoch) {
         shuffle_rows(feed);
     }
+    if (is_shared) {
+        memset(feed->memory, 0, feed->size * sizeof(double));
+    }
     for (int k = 0; k < batches->column_count; k++) {
-        int64_t width = row_width(batches, k);
-        const double *all = batches->columns[k]->data;
-        const double *rows = feed->buffers[k];
-        if (feed->order) {
-            for (int64_t i = 0; i < count; i++) {
-                memcpy(feed->buffers[k] + i * width, all + feed->order[first + i] * width, width * sizeof *all);
-            }
-        } else if (columns) {
-            rows = all + first * width;
+        if (columns && !feed->order && !is_shared) {
+            columns[k] = batches->columns[k]->data + first * row_width(batches, k);
         } else {
-            memcpy(feed->buffers[k], all + first * width, count * width * sizeof *all);
+            gather_rows(feed, k, first, MIN(batches->size, batches->rows - first));
         }
-        if (columns) {
-            columns[k] = rows;
-        }
+    }
+    if (is_shared) {
+        cluster_sum(feed->size, feed->memory);
     }
 }
 

@@ -10,7 +10,9 @@ typedef struct {
     int64_t position; // batches of this epoch that are done
     int64_t *order;   // of the rows, in the epoch `ordered`
     int64_t ordered;
-    double **buffers; // for each column
+    double **buffers; // for each column, in `memory`
+    double *memory;
+    int64_t size;
 } Feed;
 
 [[nodiscard]] bool feed_init(Diag *diag, Feed *feed, const Batches *batches);
@@ -22,7 +24,7 @@ void feed_save(const Feed *feed, Record *state);
 
 // Which of the batches' forms the batch at hand has.
 int feed_form(const Feed *feed);
-// Gathers the batch at hand into the buffers. Where `columns` is not null, it gets the address of each column's rows,
-// and rows that lie together already are not copied.
+// Gathers the batch at hand into the buffers. Where `columns` is not null, rows that lie together already are not
+// copied, and it gets their addresses.
 void feed_load(Feed *feed, const double **columns);
 void feed_advance(Feed *feed);

@@ -2,6 +2,7 @@
 #include "optim/loop/loop.h"
 
 #include "base/clock.h"
+#include "base/cluster.h"
 #include "base/interrupt.h"
 #include "optim/vector.h"
 
@@ -105,12 +106,13 @@ static StepResult step_and_land(Loop *loop) {
     return result;
 }
 
-// With a budget alone, nothing needs to see the steps between two rows of the history.
+// With a budget alone, nothing needs to see the steps between two rows of the history. The lengths of bursts
+// follow the clock, on which the processes of a job would differ.
 static void burst(Loop *loop) {
     Run *run = &loop->run;
     Course *course = &loop->course;
     if (!loop->method->burst || run->options->budget.unit == BUDGET_NONE || run->options->until.given ||
-        loop_is_noisy(loop) || loop->validation) {
+        loop_is_noisy(loop) || loop->validation || cluster_size() > 1) {
         return;
     }
     int64_t count = MIN(MIN(report_next_step(loop), course->last_step) - run->steps, course->burst);
@@ -152,7 +154,9 @@ static bool mind_the_clock(Loop *loop) {
     const RunOptions *options = loop->run.options;
     bool shows = options->output && options->output->progress;
     bool saves = loop->watch && loop->watch->checkpoint;
-    if (shows || saves || options->budget.unit == BUDGET_SECONDS) {
+    if (saves || options->budget.unit == BUDGET_SECONDS) {
+        course->seconds = cluster_first(clock_seconds() - course->began);
+    } else if (shows) {
         course->seconds = clock_seconds() - course->began;
     }
     if (shows) {
