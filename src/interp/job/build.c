@@ -254,7 +254,8 @@ static Value batch_columns(Task *task, int64_t rows, BatchForm *form) {
         Shape shape = task->batches.columns[k]->shape;
         shape.dim[0] = rows;
         inputs[k] = graph_input(task->in->graph, name, shape);
-        record_set(columns.record, name, value_node(task->share.rows > 0 ? shares_spread(task->in->graph, inputs[k]) : inputs[k]));
+        record_set(columns.record, name,
+                   value_node(task->share.rows > 0 ? shares_spread(task->in->graph, inputs[k]) : inputs[k]));
     }
     form->columns = inputs;
     return columns;

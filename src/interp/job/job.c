@@ -224,7 +224,8 @@ static bool read_task(Task *task) {
     Interp *in = task->in;
     const Ast *ast = task->job.ast;
     const Clause *over = clause_of(ast, CLAUSE_OVER);
-    if (!clauses_read(in, ast, task->goal, &task->clauses) || (over && !shared_load(task, over) && !over_eval(in, over, &task->job.data)) ||
+    if (!clauses_read(in, ast, task->goal, &task->clauses) ||
+        (over && !shared_load(task, over) && !over_eval(in, over, &task->job.data)) ||
         !point_eval(in, clause_of(ast, CLAUSE_FROM), &task->point, &task->earlier)) {
         return false;
     }

@@ -170,7 +170,8 @@ bool result_make(const Task *task, const Outcome *outcome, Value *out) {
     record_set(result, "evaluations", value_number((double)outcome->evaluations));
     record_set(result, "optimizer", value_text(outcome->optimizer));
     record_set(result, "seconds", value_number(cluster_first(clock_seconds() - task->began)));
-    record_set(result, "compile_seconds", value_number(cluster_first(program_compile_seconds() - task->compile_seconds_before)));
+    record_set(result, "compile_seconds",
+               value_number(cluster_first(program_compile_seconds() - task->compile_seconds_before)));
     *new_field(result, "state", FIELD_SAVED) =
         outcome->state.kind == VALUE_RECORD ? value_copy(outcome->state) : value_record();
     if (!add_circumstances(task, outcome, result) ||

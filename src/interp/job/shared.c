@@ -43,8 +43,9 @@ bool shared_load(Task *task, const Clause *over) {
     g_auto(Value) name = file_to_share(in, over);
     g_auto(Value) table = NO_VALUE;
     in->span = over->span;
-    bool is_read = name.kind == VALUE_TEXT &&
-                   load_path(in, name.text->chars, (LoadOptions){.part = cluster_rank(), .parts = cluster_size()}, &table);
+    bool is_read =
+        name.kind == VALUE_TEXT &&
+        load_path(in, name.text->chars, (LoadOptions){.part = cluster_rank(), .parts = cluster_size()}, &table);
     int columns = is_read && table.kind == VALUE_RECORD && value_rows(table) > 0 ? table.record->count : 0;
     *in->diag = (Diag){};
     if (cluster_any(cluster_first(columns) != columns || columns == 0)) {
