@@ -180,7 +180,7 @@ bool body_run(Pass *pass) {
     in->span = pass->entrant->span;
     in->setting = nullptr;
     in->tracing = pass->is_traced;
-    in->batching = 0;
+    in->batching = in->differentiating = 0;
     in->guard = in->draw_position = NO_NODE;
     in->seed = pass->entrant->seed;
     in->draws = FIRST_OPTIMIZER_DRAW;
@@ -195,6 +195,7 @@ bool body_run(Pass *pass) {
     in->setting = outer.setting;
     in->tracing = outer.tracing;
     in->batching = outer.batching;
+    in->differentiating = outer.differentiating;
     in->guard = outer.guard;
     in->draw_position = outer.draw_position;
     in->seed = outer.seed;

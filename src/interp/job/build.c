@@ -22,6 +22,17 @@ NodeId job_flatten(const Job *job, NodeId node) {
     return node;
 }
 
+// Whether `over` names its arrays one by one.
+static bool names_columns(const Task *task) {
+    const Clause *over = clause_of(task->job.ast, CLAUSE_OVER);
+    bool names = false;
+    for (int k = 0; over && k < over->count; k++) {
+        const Ast *item = over->item[k];
+        names |= item->kind == AST_RECORD || (item->kind == AST_NAME && record_find(task->job.data.record, item->name));
+    }
+    return names;
+}
+
 static void gather_expressions(Task *task) {
     const Clause *constraints = clause_of(task->job.ast, CLAUSE_SUBJECT_TO);
     const Ast *track = task->clauses.track;
@@ -42,6 +53,7 @@ static void gather_expressions(Task *task) {
         .count = (int)all->len,
         .expressions = (const Ast *const *)arena_copy(&task->arena, (const void *)all->pdata, all->len, sizeof(Ast *)),
         .point = task->point,
+        .columns_named = names_columns(task),
         .needs_unknown = true,
     };
 }
@@ -95,6 +107,7 @@ static bool trace_goal(Task *task, Value columns, NodeId *objective, NodeId *res
         .expressions = task->goal->expressions,
         .point = {.value = whole_trace(task)->start, .span = task->point.span},
         .columns = columns,
+        .columns_named = task->request.columns_named,
     };
     g_auto(Trace) trace = {};
     Problem problem = {.graph = task->in->graph};
