@@ -246,9 +246,10 @@ static bool take_header(Search *search, int index) {
 // NumPy and gnuplot write the header as a comment: `# x y`.
 static bool take_commented_header(Search *search) {
     Slice text = cell_trim(search->sample.comment);
-    if (text.start == text.end || *text.start++ != '#') {
+    if (text.start == text.end || *text.start != '#') {
         return false;
     }
+    text.start++;
     Sample names = sample_read(search->arena, text, search->sample.separator, false);
     if (names.count == 0 || names.row->numbers || name_count(search, names.row) != search->sample.usual) {
         return false;

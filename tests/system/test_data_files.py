@@ -1,4 +1,4 @@
-"""A file as people save or type it reads like a clean one, or is refused with its cause; and what is saved comes back."""
+"""A file as people save or type it reads like a clean one, or is refused with its cause; what is saved comes back."""
 
 import json
 import os

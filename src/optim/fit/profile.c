@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "graph/walk.h"
 #include "optim/squares.h"
+#include "optim/traits.h"
 #include "optim/vector.h"
 
 #include <math.h>
@@ -19,6 +20,7 @@ struct Profile {
     Squares *whole_squares, *inner_squares;
     Evaluator *sum; // where nothing is linear
     int64_t evaluations;
+    double work_each;
     double *triangle, *row, *damping, *step, *trial, *scale, *zeros;
 };
 
@@ -85,6 +87,8 @@ Profile *profile_new(Diag *diag, const Model *model, const bool *linear) {
     profile->whole = problem_over(arena, model, nullptr, NO_NODE);
     profile->inner = problem_over(arena, model, linear, held);
     profile->inner.inputs = with_input(arena, profile->inner.inputs, held, profile->held);
+    double rows = (double)graph_size(graph, model->residuals);
+    profile->work_each = (traits_of(&profile->whole).work + (rows + size) * size) * (size + 1);
     profile->whole_squares = squares_new(diag, &profile->whole, profile->whole.residuals);
     if (profile->whole_squares && profile->inner.size) {
         profile->inner_squares = squares_new(diag, &profile->inner, profile->inner.residuals);
@@ -106,6 +110,10 @@ void profile_free(Profile *profile) {
 
 int64_t profile_evaluations(const Profile *profile) {
     return profile->evaluations;
+}
+
+double profile_work(const Profile *profile) {
+    return profile->work_each * (double)profile->evaluations;
 }
 
 // Null outside the domain. A point that cannot be factored is as useless to a search, so the error is not kept.

@@ -16,3 +16,5 @@ double profile_solve(Profile *profile, double *x);
 // Goes downhill from x until a step gains less than this share of the sum, which it gives.
 double profile_descend(Profile *profile, double *x, int most_steps, double tolerance);
 int64_t profile_evaluations(const Profile *profile);
+// A rough count of their arithmetic.
+double profile_work(const Profile *profile);

@@ -117,14 +117,14 @@ static void run_round(Search *search, const double *parent, int guesses) {
     arena_release(&search->arena, mark);
 }
 
-static void explore(Search *search, double work_each) {
+static void explore(Search *search) {
     int unknowns = search->nonlinear_count;
     int guesses = search->has_waves ? 150 : 12 + 6 * MIN(unknowns, 6);
     int patience = (search->has_waves ? 12 : 4) + 5 * MIN(unknowns * unknowns, 25);
     double record = INFINITY;
     g_autofree double *parent = g_new(double, search->size);
     for (int round = 0, idle = 0; idle < (isfinite(record) ? patience : 100) && !interrupt_pending(); round++, idle++) {
-        if (round > 0 && (double)profile_evaluations(search->profile) * work_each > MOST_WORK) {
+        if (round > 0 && profile_work(search->profile) > MOST_WORK) {
             break;
         }
         bool breeds = round % 2 && search->optima.count;
@@ -198,8 +198,7 @@ bool search_starts(Diag *diag, const Model *model, const SearchOptions *options,
     } else if (search.nonlinear_count == 0) {
         offer_optimum(&search, profile_solve(search.profile, search.x), search.x);
     } else {
-        double rows = (double)graph_size(model->problem->graph, thinned.residuals) + 50;
-        explore(&search, rows * (search.tape.count + search.size) * (search.size + 1));
+        explore(&search);
         if (search.optima.count) {
             prefer_plus(&search, search.optima.x);
         }

@@ -83,7 +83,7 @@ NodeId graph_couples_rows(const Graph *graph, int count, const NodeId *roots, in
     for (int i = 0; rows > 1 && i < walk.count; i++) {
         const Node *node = graph_node(graph, walk.id[i]);
         bool has_rows = row_axis(node->shape, rows) >= 0;
-        from_column[i] = has_rows && (node->op == OP_DATA || node->op == OP_INPUT);
+        from_column[i] = has_rows && node->arity == 0 && node->op != OP_RANGE && node->op != OP_UNKNOWN;
         for (int k = 0; k < node->arity; k++) {
             if (from_column[walk_position(&walk, node->operand[k])]) {
                 if (moves_rows(graph, node, k, row_axis(graph_shape(graph, node->operand[k]), rows), rows)) {

@@ -2,6 +2,7 @@
 
 #include "graph/walk.h"
 #include "ops/scalar.h"
+#include "optim/squares/rows.h"
 
 #include <math.h>
 
@@ -36,15 +37,14 @@ static EntryKind kind_of(const Graph *graph, const Node *node, bool varies, cons
     return op_is_elementwise(node->op) ? ENTRY_ELEMENT : ENTRY_OPAQUE;
 }
 
-// Evaluates the data that the parameters meet. `images` gets each one's node on the sampled rows.
-static bool read_data(Diag *diag, const Model *model, const Walk *walk, Tape *tape, NodeId *images) {
+// Evaluates the data that the parameters meet.
+static bool read_data(Diag *diag, const Model *model, const Walk *walk, Tape *tape, NodeId picked) {
     Graph *graph = model->problem->graph;
     Shape shape = *graph_shape(graph, model->residuals);
-    NodeId picked = pick_rows(diag, graph, tape);
     NodeId *nodes = ARENA_NEW(&tape->arena, NodeId, tape->count);
     double **results = ARENA_NEW(&tape->arena, double *, tape->count);
     int count = 0;
-    for (int i = 0; picked && i < tape->count; i++) {
+    for (int i = 0; i < tape->count; i++) {
         for (int k = 0; k < tape->entry[i].arity; k++) {
             int position = tape->entry[i].operand[k];
             Entry *entry = &tape->entry[position];
@@ -56,39 +56,15 @@ static bool read_data(Diag *diag, const Model *model, const Walk *walk, Tape *ta
                 node = graph_reshape(graph, graph_broadcast(graph, node, shape), VECTOR(tape->all_rows));
                 node = graph_gather(graph, node, 1, &picked);
             }
-            images[position] = nodes[count] = entry->by_row ? node : graph_reshape(graph, node, SCALAR);
+            nodes[count] = node;
             entry->data = results[count++] = ARENA_NEW(&tape->arena, double, entry->by_row ? tape->rows : 1);
         }
     }
-    g_autoptr(Evaluator) evaluator = picked ? evaluator_new(diag, model->problem, count, nodes) : nullptr;
+    g_autoptr(Evaluator) evaluator = evaluator_new(diag, model->problem, count, nodes);
     if (evaluator) {
         evaluator_run(evaluator, ARENA_NEW(&tape->arena, double, model->problem->size), results);
     }
     return evaluator;
-}
-
-// The model again, on the sampled rows.
-static bool thin(Diag *diag, Graph *graph, const Walk *walk, Tape *tape, NodeId *images) {
-    for (int i = 0; i < tape->count; i++) {
-        const Entry *entry = &tape->entry[i];
-        if (entry->kind == ENTRY_DATA && entry->data && entry->by_row) {
-            g_autoptr(Array) array = array_of(diag, VECTOR(tape->rows), entry->data);
-            if (!array) {
-                return false;
-            }
-            images[i] = graph_data(graph, nullptr, array);
-        } else if (entry->kind != ENTRY_DATA) {
-            NodeId operand[MAX_ELEMENT_ARITY] = {walk->id[i]};
-            for (int k = 0; k < entry->arity; k++) {
-                operand[k] = images[entry->operand[k]];
-            }
-            images[i] = entry->kind == ENTRY_ELEMENT
-                            ? graph_elementwise(graph, entry->op, operand[0], operand[1], operand[2])
-                            : operand[0];
-        }
-    }
-    tape->residuals = images[tape->count - 1];
-    return true;
 }
 
 bool tape_init(Diag *diag, const Model *model, Tape *tape) {
@@ -102,27 +78,17 @@ bool tape_init(Diag *diag, const Model *model, Tape *tape) {
     tape->rows = MIN(tape->all_rows, MOST_ROWS);
     tape->entry = ARENA_NEW(&tape->arena, Entry, walk.count);
     tape->offset = ARENA_NEW(&tape->arena, int64_t, model->leaf_count + 1);
-    bool is_by_element = true;
     for (int i = 0; i < walk.count; i++) {
         const Node *node = graph_node(graph, walk.id[i]);
         Entry *entry = &tape->entry[i];
         *entry = (Entry){.kind = kind_of(graph, node, varies[i], graph_shape(graph, model->residuals)),
                          .op = node->op,
-                         .arity = varies[i] ? node->arity : 0,
-                         .by_row = shape_size(node->shape) > 1};
+                         .arity = varies[i] ? node->arity : 0};
+        entry->by_row = shape_size(node->shape) > 1 && entry->kind != ENTRY_COPY;
         entry->operand = ARENA_NEW(&tape->arena, int, entry->arity);
         for (int k = 0; k < entry->arity; k++) {
             entry->operand[k] = walk_position(&walk, node->operand[k]);
         }
-        entry->by_row &= entry->kind != ENTRY_COPY || tape->entry[entry->operand[0]].by_row;
-        bool is_number = node->op == OP_UNKNOWN && shape_size(node->shape) == 1;
-        is_by_element &= !varies[i] || entry->kind != ENTRY_OPAQUE || is_number;
-        // What is opaque and free of the parameters can only serve another opaque entry.
-        entry->kind = !varies[i] && entry->kind == ENTRY_OPAQUE ? ENTRY_DATA : entry->kind;
-        entry->data = !varies[i] && !lies_along(node->shape, graph_shape(graph, model->residuals))
-                          ? arena_copy(&tape->arena, &(double){NAN}, 1, sizeof(double))
-                          : nullptr;
-        entry->by_row &= !entry->data;
     }
     for (int leaf = 0; leaf < model->leaf_count; leaf++) {
         tape->offset[leaf + 1] = tape->offset[leaf] + graph_size(graph, model->leaves[leaf]);
@@ -132,9 +98,12 @@ bool tape_init(Diag *diag, const Model *model, Tape *tape) {
             tape->entry[position].leaf = leaf;
         }
     }
-    g_autofree NodeId *images = g_new0(NodeId, walk.count);
-    return read_data(diag, model, &walk, tape, images) &&
-           (!is_by_element || tape->rows == tape->all_rows || thin(diag, graph, &walk, tape, images));
+    NodeId picked = pick_rows(diag, graph, tape);
+    if (picked && tape->rows < tape->all_rows && graph_shape(graph, model->residuals)->rank == 1) {
+        NodeId fewer = rows_pick(model->problem, model->residuals, picked);
+        tape->residuals = fewer ? fewer : model->residuals;
+    }
+    return picked && read_data(diag, model, &walk, tape, picked);
 }
 
 void tape_clear(Tape *tape) {
