@@ -47,7 +47,7 @@ static int64_t any_row(Guess *guess) {
 }
 
 static void refresh(Guess *guess) {
-    tape_run(guess->guesser->tape, guess->x, guess->row, guess->site);
+    tape_evaluate(guess->guesser->tape, guess->x, guess->row, guess->site);
 }
 
 // Where the formula gives no hint: near 1, or near a number in the data or its reciprocal.
@@ -132,7 +132,7 @@ static void aim(Guess *guess, int position, double target, int depth) {
 }
 
 static double value_at(Guess *guess, int position, int64_t row) {
-    tape_run(guess->guesser->tape, guess->x, row, position);
+    tape_evaluate(guess->guesser->tape, guess->x, row, position);
     return guess->entry[position].value;
 }
 
@@ -224,7 +224,7 @@ static void settle_argument(Guess *guess, const Entry *entry) {
 void guess_fill(Guesser *guesser, double *x) {
     Tape *tape = guesser->tape;
     Guess guess = {.guesser = guesser, .entry = tape->entry, .x = x};
-    tape_run(tape, x, 0, tape->count - 1);
+    tape_evaluate(tape, x, 0, tape->count - 1);
     // A long formula has as many sites as steps, and they all say the same.
     for (int i = 0, budget = 8 * tape->leaf_count; i < tape->count && budget > 0; i++) {
         const Entry *entry = &tape->entry[i];
@@ -243,7 +243,7 @@ void guess_fill(Guesser *guesser, double *x) {
         case SITE_POSITIVE: aim(&guess, entry->operand[0], modest(&guess), 0); break;
         default: settle_argument(&guess, entry); break;
         }
-        tape_run(tape, x, guess.row, tape->count - 1);
+        tape_evaluate(tape, x, guess.row, tape->count - 1);
     }
     for (int leaf = 0; leaf < tape->leaf_count; leaf++) {
         if (tape->offset[leaf] < tape->offset[leaf + 1] && isnan(x[tape->offset[leaf]])) {
@@ -265,7 +265,7 @@ bool guess_is_aliased(Tape *tape, const double *x) {
         budget--;
         int argument = tape->entry[i].operand[0];
         for (int64_t row = 0; row < tape->rows; row++) {
-            tape_run(tape, x, row, argument);
+            tape_evaluate(tape, x, row, argument);
             phases[row] = isnan(tape->entry[argument].value) ? 0 : tape->entry[argument].value;
         }
         qsort(phases, tape->rows, sizeof *phases, compare_numbers);

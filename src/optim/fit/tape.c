@@ -110,7 +110,7 @@ void tape_clear(Tape *tape) {
     arena_clear(&tape->arena);
 }
 
-void tape_run(Tape *tape, const double *x, int64_t row, int last) {
+void tape_evaluate(Tape *tape, const double *x, int64_t row, int last) {
     for (Entry *entry = tape->entry; entry <= tape->entry + last; entry++) {
         double operand[MAX_ELEMENT_ARITY] = {};
         entry->pending = false;

@@ -20,7 +20,7 @@ typedef struct {
     const double *data; // by sampled row, or one number
     int leaf;
 
-    // As of the last tape_run.
+    // As of the last tape_evaluate.
     double value;
     bool pending; // depends on a parameter that is not set
 } Entry;
@@ -45,4 +45,4 @@ void tape_clear(Tape *tape);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Tape, tape_clear)
 
 // Computes the entries up to `last` at a sampled row. A parameter that is nan in x is not set.
-void tape_run(Tape *tape, const double *x, int64_t row, int last);
+void tape_evaluate(Tape *tape, const double *x, int64_t row, int last);
