@@ -85,7 +85,7 @@ typedef struct {
     GHashTable *kernels; // by node
     GPtrArray *groups;
     int kernel_count;
-    bool writes_e;  // the user writes e^x rather than exp(x)
+    bool has_e;     // the formula holds the constant, so `e` is not a name of the user's
     int64_t work;   // terms made so far
     int64_t limit;  // on `work`, for the search at hand
     int64_t budget; // on `work`, for all searches

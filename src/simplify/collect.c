@@ -3,6 +3,8 @@
 #include "graph/walk.h"
 #include "simplify/algebra.h"
 
+#include <math.h>
+
 // A sum past these is written out and goes on as one kernel, which bounds the work for each node.
 constexpr int MAX_DEPTH = 14;
 constexpr int MAX_WEIGHT = 600;
@@ -114,6 +116,14 @@ static Sum *folded(const Collector *c, const Node *node, Sum *const *operand) {
     return op_info[node->op].truth ? sum_of_ratio(c->al, WHOLE((int64_t)result)) : nullptr;
 }
 
+// The library's losses guard against `log(p) == -inf`, which is false wherever the logarithm is defined.
+static bool asks_for_log_of_zero(const Graph *graph, const Node *comparison) {
+    const Node *bound = graph_node(graph, comparison->operand[1]);
+    bound = bound->op == OP_NEG ? graph_node(graph, bound->operand[0]) : bound;
+    return graph_node(graph, graph_unmarked(graph, comparison->operand[0]))->op == OP_LOG && bound->op == OP_NUMBER &&
+           isinf(bound->value);
+}
+
 static Sum *of_element_op(const Collector *c, NodeId id) {
     Algebra *al = c->al;
     const Node *node = graph_node(c->graph, id);
@@ -135,6 +145,16 @@ static Sum *of_element_op(const Collector *c, NodeId id) {
             return number.top ? b : operand[2];
         }
         return b == operand[2] ? b : nullptr;
+    case OP_AND:
+    case OP_OR:
+        // One operand that settles it is enough.
+        for (int k = 0; k < 2; k++) {
+            if (sum_is_ratio(operand[k], &number) && (number.top != 0) == (node->op == OP_OR)) {
+                return sum_of_ratio(al, WHOLE(node->op == OP_OR));
+            }
+        }
+        return folded(c, node, operand);
+    case OP_EQ: return asks_for_log_of_zero(c->graph, node) ? sum_of_ratio(al, WHOLE(0)) : folded(c, node, operand);
     case OP_STOP: return nullptr;
     default: return node->arity == 1 && !node->truth ? sum_function(al, node->op, a) : folded(c, node, operand);
     }
@@ -148,7 +168,7 @@ static Sum *of_node(const Collector *c, NodeId id) {
     if (node->op == OP_NUMBER && !node->name) {
         return sum_of_ratio(c->al, ratio_of_double(node->value));
     }
-    c->al->writes_e |= node->op == OP_CONSTANT && node->name == NAME("e");
+    c->al->has_e |= node->op == OP_CONSTANT && node->name == NAME("e");
     if (node->op == OP_VARIABLE && !graph_node(c->graph, c->walk->id[c->walk->count - 1])->has_derivative) {
         return entry_of(c, node->operand[0])->sum;
     }

@@ -288,6 +288,12 @@ static NodeId add_up(Graph *graph, const Node *node, NodeId a) {
         int64_t count = shape_size(shape) / shape_size(node->shape);
         return graph_number(graph, (double)count);
     }
+    const Node *inner = graph_node(graph, a);
+    if ((inner->op == OP_ADD || inner->op == OP_SUB) && node->shape->rank == 0 &&
+        rank_of(graph, inner->operand[1]) == 0) {
+        NodeId repeated = times(graph, graph_number(graph, (double)shape_size(shape)), inner->operand[1]);
+        return graph_binary(graph, inner->op, graph_reduce_all(graph, OP_SUM, inner->operand[0]), repeated);
+    }
     if (shape->rank != 2 || node->shape->rank != 1) {
         return NO_NODE;
     }

@@ -2,11 +2,14 @@
 
 #include "graph/walk.h"
 #include "simplify/collect.h"
+#include "simplify/elements.h"
 #include "simplify/matrix.h"
 
 // In terms made. A textbook exercise takes a few thousand.
 constexpr int64_t BUDGET = 400'000;
 constexpr int MATRIX_ROUNDS = 4;
+// A plain list of elements is easier to read than slices put in place, up to this many times their size.
+constexpr int LIST_ALLOWANCE = 4;
 constexpr int MAX_CONDITIONS = 3;
 constexpr int MAX_BRANCHED_NODES = 500;
 // Past this size a formula is printed with named parts, so its nodes are what counts.
@@ -91,7 +94,9 @@ NodeId simplify(Graph *graph, NodeId root) {
         before = root;
         root = simplify_branches(graph, matrix_form(graph, root), MAX_CONDITIONS);
     }
-    return root;
+    NodeId list = written_by_elements(graph, root);
+    list = list ? simplify_branches(graph, list, MAX_CONDITIONS) : NO_NODE;
+    return list && formula_size(graph, list) <= LIST_ALLOWANCE * formula_size(graph, root) ? list : root;
 }
 
 NodeId simplify_expanded(Graph *graph, NodeId root) {

@@ -160,10 +160,10 @@ static void put_exponential(Fraction *f, Term term, int first) {
     }
     Written b = sum_write(al, base), power = sum_write(al, sum_shortest(al, exponent));
     bool is_e = graph_node(al->graph, b.node)->name == NAME("e");
-    if (is_e && graph_is_literal(al->graph, power.node, 1) && al->writes_e) {
+    if (is_e && graph_is_literal(al->graph, power.node, 1) && al->has_e) {
         put(f, false, b);
     } else if (exponent->count) {
-        put(f, false, is_e && !al->writes_e ? apply(al, OP_EXP, power) : combine(al, OP_POW, b, power));
+        put(f, false, is_e ? apply(al, OP_EXP, power) : combine(al, OP_POW, b, power));
     }
 }
 
