@@ -186,6 +186,11 @@ static bool prepare(Interp *in, Fitting *fitting, const Job *job) {
         (node[SIGMA] && !check_measured(in, job, fitting->expression[SIGMA], node[SIGMA], true))) {
         return false;
     }
+    if (job->left_out) {
+        g_autofree char *note = g_strdup_printf("left out %" PRId64 " %s a cell", job->left_out,
+                                                job->left_out == 1 ? "row that misses" : "rows that miss");
+        in->output->note(in->output, note);
+    }
     NodeId residuals = residuals_of(in->graph, node), flat = job->problem.residuals;
     fitting->fit.model = (Model){&job->problem, job->trace.leaf_count, job->trace.leaves, residuals};
     fitting->fit.residuals = flat ? flat : job_flatten(job, as_vector(in->graph, residuals));
@@ -276,6 +281,14 @@ static Value source_text(const Ast *ast) {
     return value_text_of_length(ast->span.source->text + ast->span.start, ast->span.end - ast->span.start);
 }
 
+static bool keep_measured(Interp *in, Record *result, const char *name, NodeId node) {
+    // Under `mpiexec`, no process is to hold all the rows.
+    Value numbers = cluster_size() == 1 ? value_node(node) : value_number(NAN);
+    bool fine = settle(in, &numbers);
+    set_private(result, name, numbers);
+    return fine;
+}
+
 static bool add_private_fields(Interp *in, const Fitting *fitting, const Job *job, Record *result) {
     Value inputs = NO_VALUE;
     int64_t rows = graph_shape(in->graph, fitting->fit.model.residuals)->dim[0];
@@ -287,15 +300,8 @@ static bool add_private_fields(Interp *in, const Fitting *fitting, const Job *jo
     if (fitting->loss.kind) {
         set_private(result, "loss", source_text(fitting->loss_source));
     }
-    for (int k = OBSERVED; k <= SIGMA && fitting->node[k]; k += SIGMA - OBSERVED) {
-        // Under `mpiexec`, no process is to hold all the rows.
-        Value numbers = cluster_size() == 1 ? value_node(fitting->node[k]) : value_number(NAN);
-        if (!settle(in, &numbers)) {
-            return false;
-        }
-        set_private(result, k == SIGMA ? "sigma" : "observed", numbers);
-    }
-    return true;
+    return keep_measured(in, result, "observed", fitting->node[OBSERVED]) &&
+           (!fitting->node[SIGMA] || keep_measured(in, result, "sigma", fitting->node[SIGMA]));
 }
 
 // `dof` is what the rows leave over.

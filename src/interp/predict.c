@@ -3,20 +3,15 @@
 #include "interp/eval.h"
 #include "interp/function.h"
 
-// Keeps the model's tree alive for as long as a value holds it. It is never called.
-typedef struct {
-    Function head;
-    const Ast *model;
-} Keeper;
-
 static void keeper_free(Function *self) {
-    script_unref(script_of(((Keeper *)self)->model));
+    script_unref(script_of(((Callable *)self)->definition));
     g_free(self);
 }
 
+// A value that keeps the model's tree alive. It is never called.
 static Value keep(const Ast *model) {
-    Keeper *keeper = g_new(Keeper, 1);
-    *keeper = (Keeper){{.refs = 1, .free = keeper_free}, model};
+    Callable *keeper = g_new(Callable, 1);
+    *keeper = (Callable){.head = {.refs = 1, .free = keeper_free}, .definition = model};
     script_ref(script_of(model));
     return (Value){.kind = VALUE_FUNCTION, .function = &keeper->head};
 }
@@ -106,7 +101,7 @@ static bool take_inputs(Interp *in, const List *inputs, Value table, Record *nam
 
 static bool call_predict(Interp *in, Arguments arguments, Value *out) {
     const Record *captured = arguments.callee->captured.record, *locals = record_get(captured, "locals").record;
-    const Ast *model = ((const Keeper *)record_get(captured, "model").function)->model;
+    const Ast *model = callable_of(record_get(captured, "model"))->definition;
     g_auto(Value) names = value_copy(record_get(captured, "names"));
     if (!value_unshare(in->diag, &names) ||
         !take_inputs(in, record_get(captured, "inputs").list, arguments.value[0], names.record)) {
