@@ -96,6 +96,9 @@ static int next_key(FILE *) {
 
 static int on_cancel(int count, int key) {
     editor.is_cancelled = true;
+    rl_point = rl_end;
+    rl_insert_text("^C");
+    rl_redisplay();
     return rl_newline(count, key);
 }
 
@@ -228,6 +231,7 @@ void editor_start(Interp *in, const Console *console) {
     // These come before readline reads ~/.inputrc, which so has the last word.
     rl_variable_bind("show-all-if-ambiguous", "on");
     rl_variable_bind("revert-all-at-newline", "on");
+    rl_variable_bind("echo-control-characters", "off");
     bind_keys();
     rl_initialize();
     history_load();

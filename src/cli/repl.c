@@ -43,6 +43,11 @@ static void append_held(GString *out, Value value, const Style *style, int room)
         show_text(text, definition);
     } else if (value.kind == VALUE_RECORD && value.record->kind && value.record->kind->describe) {
         show_value(text, value, &(Style){.digits = style->digits});
+    } else if (value.kind == VALUE_RECORD && value_rows(value) > 1) {
+        g_string_printf(text, "a table of %" G_GINT64_FORMAT " rows:", value_rows(value));
+        for (int i = 0; i < value.record->count; i++) {
+            show_text(g_string_append(text, i > 0 ? ", " : " "), value.record->field[i].name);
+        }
     } else {
         show_value_inline(text, value, style);
     }

@@ -13,7 +13,7 @@ from pathlib import Path
 
 NABLA = os.path.abspath(os.environ["NABLA"])
 PATIENCE_SECONDS = 60
-CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\r\a]")
+CODE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\x1b[78]|[\r\a]")
 UP, CTRL_C, CTRL_D, CTRL_U = "\x1b[A", "\x03", "\x04", "\x15"
 
 
