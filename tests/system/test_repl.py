@@ -103,7 +103,7 @@ class ReplTest(unittest.TestCase):
         repl = self.start()
         repl.enter('table = load("meas\t)')
         repl.enter("result = minim\tx^2 wi\tmomen\t(0.1, be\t0) fr\t10 for 1 st\tusi\tcli\t100")
-        self.assertEqual(repl.enter("resu\t.sta\tus"), "done")
+        self.assertEqual(repl.enter("resu\t.statu\t"), "done")
         self.assertEqual(repl.enter("result.at.\t"), "8")
         self.assertEqual(repl.enter("tab\t.Ma\t"), "[2, 4]")
         self.assertEqual(repl.enter('table["Ma\t]'), "[2, 4]")
