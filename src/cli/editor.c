@@ -9,6 +9,7 @@
 #include <errno.h>
 #include <locale.h>
 #include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -28,6 +29,7 @@ static struct {
     bool is_terminal;
     GString *entry; // the lines before the one that is being edited
     bool is_cancelled;
+    struct sigaction on_interrupt;
     char ahead[1 << 14]; // typed or pasted, and not yet seen by readline
     size_t taken, filled;
     GPtrArray *offers;
@@ -74,8 +76,12 @@ static int next_key(FILE *) {
         colour_line();
     }
     while (true) {
-        // Readline has caught the signal; this lets it tidy up and hand the signal on to our handler.
+        // Readline only notes a signal, such as a new window size or Ctrl-Z, and acts on it here.
+        bool is_suspended = rl_pending_signal() == SIGTSTP;
         rl_check_signals();
+        if (is_suspended) {
+            rl_forced_update_display();
+        }
         if (atomic_exchange(&interrupt_raised, false)) {
             editor_drop_input();
             return CANCEL_KEY;
@@ -92,6 +98,11 @@ static int next_key(FILE *) {
             editor.filled = MAX(got, 0);
         }
     }
+}
+
+// Readline's own handler would take the program to be ending, and move the cursor.
+static int take_back_interrupts(void) {
+    return sigaction(SIGINT, &editor.on_interrupt, nullptr);
 }
 
 static int on_cancel(int count, int key) {
@@ -223,6 +234,8 @@ void editor_start(Interp *in, const Console *console) {
     rl_readline_name = "nabla";
     rl_outstream = stderr; // stdout holds values alone
     rl_change_environment = 0;
+    sigaction(SIGINT, nullptr, &editor.on_interrupt);
+    rl_startup_hook = take_back_interrupts;
     rl_getc_function = next_key;
     rl_input_available_hook = has_input;
     rl_attempted_completion_function = on_complete;
@@ -231,7 +244,6 @@ void editor_start(Interp *in, const Console *console) {
     // These come before readline reads ~/.inputrc, which so has the last word.
     rl_variable_bind("show-all-if-ambiguous", "on");
     rl_variable_bind("revert-all-at-newline", "on");
-    rl_variable_bind("echo-control-characters", "off");
     bind_keys();
     rl_initialize();
     history_load();
