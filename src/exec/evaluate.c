@@ -1,162 +1,32 @@
 // graph_evaluate. A loop in a user's program builds graphs of one form again and again, on other numbers, so plans are
-// kept by form, with every known number and array as an input.
+// kept by form. Expanding a derivative can take longer than computing it, so those are also kept as they were written.
 #include "exec/evaluate.h"
 
 #include "base/interrupt.h"
 #include "diff/lower.h"
+#include "exec/form.h"
 #include "exec/program.h"
-#include "graph/walk.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
-constexpr int CACHE_SETS = 64;
-constexpr int CACHE_WAYS = 4;
-constexpr int MAX_CACHED_NODES = 4000;
-constexpr int64_t MAX_KEPT_MEMORY = 1 << 20; // doubles
+constexpr int64_t MAX_KEPT_MEMORY = 1 << 20; // doubles: of the last run, and of each derivative's constants
 
-// All that a plan depends on, as numbers, and where its inputs are this time.
-typedef struct {
-    int64_t *word;
-    size_t length;
-    uint64_t hash;
-    int input_count;
-    NodeId *input;
-    const double **numbers;
-    bool has_callback;
-} Form;
+// The memory of the last run; null while one is under way.
+static double *spare_memory;
+static int64_t spare_size;
 
-typedef struct {
-    int64_t *word;
-    size_t length;
-    uint64_t hash, last_use;
-    Machine machine;
-} Cached;
-
-static struct {
-    Cached entry[CACHE_SETS][CACHE_WAYS];
-    uint64_t uses;
-    double *memory; // of the last run; null while one is under way
-    int64_t memory_size;
-} cache;
-
-// Where the elements of a known node lie, if they have no gaps. So x[i] has the same form for every i.
-static const double *known_numbers(const Graph *graph, const Node *node) {
-    if (node->op == OP_NUMBER || node->op == OP_DATA) {
-        return node->op == OP_DATA ? node->array->data : &node->value;
-    }
-    const Node *whole = node->op == OP_VIEW ? graph_node(graph, node->operand[0]) : nullptr;
-    if (!whole || whole->op != OP_DATA || shape_size(node->shape) == 0) {
-        return nullptr;
-    }
-    Access place = access_of_view(graph, node);
-    return access_is_dense(&place, node->shape) ? whole->array->data + place.offset : nullptr;
-}
-
-static void add_word(Form *form, int64_t word) {
-    form->word[form->length++] = word;
-    form->hash = (form->hash ^ (uint64_t)word ^ (form->hash >> 31)) * 0x9E3779B97F4A7C15U;
-}
-
-static void add_details(Form *form, const Graph *graph, const Node *node) {
-    if (node->op == OP_VIEW || node->op == OP_UNVIEW) {
-        ViewMap map = node_map(graph, node);
-        int own = node->shape->rank, other = graph_shape(graph, node->operand[0])->rank;
-        for (int k = 0; k < (node->op == OP_VIEW ? other : own); k++) {
-            add_word(form, map.start[k]);
-            for (int d = 0; d < (node->op == OP_VIEW ? own : other); d++) {
-                add_word(form, map.step[k][d]);
-            }
-        }
-    } else if (node->op == OP_RANGE) {
-        int64_t bits = 0;
-        memcpy(&bits, &node->value, sizeof bits);
-        add_word(form, bits);
-    } else if (op_is_reduction(node->op)) {
-        add_word(form, node->axes);
-    } else if (node->op == OP_CUMSUM || node->op == OP_JOIN) {
-        add_word(form, 2 * node->axis + node->reversed);
-    }
-    form->has_callback |= node->op == OP_CALLBACK;
-}
-
-static Form form_of(Arena *arena, const Graph *graph, const Walk *walk, int count, const NodeId *roots) {
-    size_t room = count;
-    for (int at = 0; at < walk->count; at++) {
-        const Node *node = graph_node(graph, walk->id[at]);
-        room += 2 + node->arity + node->shape->rank;
-        if (node->op == OP_VIEW || node->op == OP_UNVIEW) {
-            room += (node->shape->rank + 1) * (graph_shape(graph, node->operand[0])->rank + 1);
-        }
-    }
-    Form form = {.word = ARENA_NEW(arena, int64_t, room),
-                 .input = ARENA_NEW(arena, NodeId, walk->count),
-                 .numbers = ARENA_NEW(arena, const double *, walk->count)};
-    for (int at = 0; at < walk->count; at++) {
-        const Node *node = graph_node(graph, walk->id[at]);
-        const double *numbers = known_numbers(graph, node);
-        int arity = numbers ? 0 : node->arity;
-        add_word(&form, (numbers ? OP_INPUT : node->op) | node->shape->rank << 8 | (int64_t)arity << 16);
-        for (int d = 0; d < node->shape->rank; d++) {
-            add_word(&form, node->shape->dim[d]);
-        }
-        for (int k = 0; k < arity; k++) {
-            add_word(&form, walk_position(walk, node->operand[k]));
-        }
-        if (numbers) {
-            form.input[form.input_count] = walk->id[at];
-            form.numbers[form.input_count++] = numbers;
-        } else {
-            add_details(&form, graph, node);
-        }
-    }
+static void drop_results(int count, Array **results) {
     for (int k = 0; k < count; k++) {
-        add_word(&form, ~(int64_t)walk_position(walk, roots[k]));
+        g_clear_pointer(&results[k], array_unref);
     }
-    return form;
 }
 
-static Plan *plan_form(Arena *arena, Graph *graph, const Walk *walk, const Form *form, int count, const NodeId *roots) {
-    NodeId *inputs = ARENA_NEW(arena, NodeId, form->input_count);
-    NodeId *images = ARENA_NEW(arena, NodeId, walk->count);
-    for (int k = 0; k < form->input_count; k++) {
-        inputs[k] = graph_input(graph, nullptr, *graph_shape(graph, form->input[k]));
-        images[walk_position(walk, form->input[k])] = inputs[k];
-    }
-    NodeId *outputs = arena_copy(arena, roots, count, sizeof *roots);
-    walk_rewrite(graph, graph, walk, images, graph_keep, nullptr);
-    walk_replace(walk, images, count, outputs);
-    return plan_new(graph, &(PlanRequest){form->input_count, inputs, count, outputs, .exact = true});
-}
-
-// The entry of this form, or else an emptied one that has taken its name.
-static Cached *cache_entry(const Form *form) {
-    Cached *set = cache.entry[(form->hash >> 32) % CACHE_SETS], *oldest = set;
-    size_t bytes = form->length * sizeof *form->word;
-    for (Cached *entry = set; entry < set + CACHE_WAYS; entry++) {
-        if (entry->word && entry->hash == form->hash && entry->length == form->length &&
-            memcmp(entry->word, form->word, bytes) == 0) {
-            entry->last_use = ++cache.uses;
-            return entry;
-        }
-        oldest = entry->last_use < oldest->last_use ? entry : oldest;
-    }
-    g_free(oldest->word);
-    machine_clear(&oldest->machine);
-    *oldest = (Cached){g_memdup2(form->word, bytes), form->length, form->hash, .last_use = ++cache.uses};
-    return oldest;
-}
-
-static bool run_machine(Diag *diag, Machine *machine) {
-    int64_t size = machine_memory(machine);
-    double *memory = nullptr;
-    if (cache.memory && cache.memory_size >= size) {
-        memory = g_steal_pointer(&cache.memory);
-        size = cache.memory_size;
-    } else {
-        memory = doubles_new(diag, size);
-    }
+static bool run_in_spare_memory(Diag *diag, Machine *machine) {
+    bool fits = spare_memory && spare_size >= machine_memory(machine);
+    int64_t size = fits ? spare_size : machine_memory(machine);
+    double *memory = fits ? g_steal_pointer(&spare_memory) : doubles_new(diag, size);
     if (!memory) {
         return false;
     }
@@ -165,48 +35,159 @@ static bool run_machine(Diag *diag, Machine *machine) {
     machine->fault = (Fault){};
     machine_run(machine);
     if (size <= MAX_KEPT_MEMORY) {
-        free(cache.memory);
-        cache.memory = memory;
-        cache.memory_size = size;
+        free(spare_memory);
+        spare_memory = memory;
+        spare_size = size;
     } else {
         free(memory);
     }
     return interrupt_check(diag);
 }
 
-static void drop_results(int count, Array **results) {
-    for (int k = 0; k < count; k++) {
-        g_clear_pointer(&results[k], array_unref);
+// The machine's first inputs are all the form's knowns, or those that are marked.
+static bool run_form(Diag *diag, Machine *machine, const Form *form, const bool *marked, Array **results) {
+    for (int k = 0, input = 0; k < form->known_count; k++) {
+        if (!marked || marked[k]) {
+            machine->buffers[input++] = (double *)form->known[k].numbers;
+        }
     }
-}
-
-bool evaluate_lowered(Diag *diag, Graph *graph, int count, const NodeId *roots, Array **results, Fault *fault) {
-    for (int k = 0; k < count; k++) {
-        results[k] = array_new(diag, *graph_shape(graph, roots[k]));
+    for (int k = 0; k < form->count; k++) {
+        results[k] = array_new(diag, *graph_shape(form->graph, form->roots[k]));
         if (!results[k]) {
             drop_results(k, results);
             return false;
         }
+        machine->buffers[machine->plan->input_count + k] = results[k]->data;
     }
-    g_auto(Arena) arena = {};
-    g_auto(Walk) walk = graph_walk(graph, count, roots);
-    Form form = form_of(&arena, graph, &walk, count, roots);
-    Machine once = {};
-    Machine *machine = form.has_callback || walk.count > MAX_CACHED_NODES ? &once : &cache_entry(&form)->machine;
-    if (!machine->plan) {
-        machine_init(machine, plan_form(&arena, graph, &walk, &form, count, roots), (Iteration){}, 0);
-    }
-    memcpy((void *)machine->buffers, (const void *)form.numbers, form.input_count * sizeof *form.numbers);
-    for (int k = 0; k < count; k++) {
-        machine->buffers[form.input_count + k] = results[k]->data;
-    }
-    bool done = run_machine(diag, machine);
-    *fault = machine->fault;
-    machine_clear(&once);
+    bool done = run_in_spare_memory(diag, machine);
     if (!done) {
-        drop_results(count, results);
+        drop_results(form->count, results);
     }
     return done;
+}
+
+bool evaluate_lowered(Diag *diag, Graph *graph, int count, const NodeId *roots, Array **results, Fault *fault) {
+    static Kept plans[64][CACHE_WAYS];
+    static FormCache cache = {G_N_ELEMENTS(plans), .kept = plans};
+    g_auto(Form) form = form_of(graph, count, roots);
+    Machine once = {};
+    Machine *machine = form.can_be_kept ? &form_cache_find(&cache, &form)->machine : &once;
+    if (!machine->plan) {
+        PlanRequest request = form_request(&form, nullptr);
+        machine_init(machine, plan_new(graph, &request), (Iteration){}, 0);
+    }
+    bool done = run_form(diag, machine, &form, nullptr, results);
+    *fault = machine->fault;
+    machine_clear(&once);
+    return done;
+}
+
+// Derivatives. Lowering makes use of known values, as in x^2, so a known becomes an input only once it has changed.
+
+typedef struct {
+    int count;
+    Known *first; // with a reference to each array, which therefore cannot change
+    double *number;
+    bool *changes;
+    GPtrArray *data; // the plan's constants
+    bool refused;    // they are too large, or it cannot be lowered with inputs
+} Sightings;
+
+static void sightings_free(void *notes) {
+    Sightings *seen = notes;
+    for (int k = 0; k < seen->count; k++) {
+        array_unref(seen->first[k].array);
+    }
+    g_ptr_array_unref(seen->data);
+    g_free(seen->first);
+    g_free(seen->number);
+    g_free(seen->changes);
+    g_free(seen);
+}
+
+static Sightings *sightings_new(const Form *form) {
+    int count = form->known_count;
+    Sightings *seen = g_new(Sightings, 1);
+    *seen = (Sightings){count, g_new0(Known, count), g_new0(double, count), g_new0(bool, count),
+                        .data = g_ptr_array_new_with_free_func((GDestroyNotify)array_unref)};
+    int64_t held = 0;
+    for (int k = 0; k < count; k++) {
+        Known known = form->known[k];
+        if (!known.array) {
+            seen->number[k] = *known.numbers;
+        } else if (held + known.array->size <= MAX_KEPT_MEMORY) {
+            held += known.array->size;
+            seen->first[k] = (Known){.numbers = known.numbers, .array = array_ref(known.array)};
+        } else {
+            seen->changes[k] = true;
+        }
+    }
+    return seen;
+}
+
+// Whether a known that had never changed has now.
+static bool note_changes(Sightings *seen, const Form *form) {
+    bool any = false;
+    for (int k = 0; k < seen->count; k++) {
+        Known known = form->known[k];
+        bool same =
+            known.array == seen->first[k].array &&
+            (known.array ? known.numbers == seen->first[k].numbers
+                         : *known.numbers == seen->number[k] && signbit(*known.numbers) == signbit(seen->number[k]));
+        if (!same && !seen->changes[k]) {
+            any = seen->changes[k] = true;
+            g_clear_pointer(&seen->first[k].array, array_unref);
+        }
+    }
+    return any;
+}
+
+static void plan_derivative(Kept *kept, Form *form) {
+    Sightings *seen = kept->notes;
+    machine_clear(&kept->machine);
+    g_ptr_array_set_size(seen->data, 0);
+    Diag ignored;
+    PlanRequest request = form_request(form, seen->changes);
+    Plan *plan = plan_with_data(&ignored, form->graph, request, seen->data);
+    int64_t held = 0;
+    for (guint k = 0; k < seen->data->len; k++) {
+        held += ((Array *)seen->data->pdata[k])->size;
+    }
+    seen->refused = !plan || held > 2 * MAX_KEPT_MEMORY;
+    if (seen->refused) {
+        plan_free(plan);
+        g_ptr_array_set_size(seen->data, 0);
+        return;
+    }
+    machine_init(&kept->machine, plan, (Iteration){}, 0);
+    machine_set_data(&kept->machine, seen->data);
+}
+
+// False where the usual way must do it: the first time, and whenever something goes wrong, since that way reports it.
+static bool evaluate_derivative_again(Graph *graph, int count, const NodeId *roots, Array **results) {
+    static Kept derivatives[4][CACHE_WAYS];
+    static FormCache cache = {G_N_ELEMENTS(derivatives), derivatives, .free_notes = sightings_free};
+    g_auto(Form) form = form_of(graph, count, roots);
+    if (!form.can_be_kept) {
+        return false;
+    }
+    Kept *kept = form_cache_find(&cache, &form);
+    Sightings *seen = kept->notes;
+    if (!seen) {
+        kept->notes = sightings_new(&form);
+        return false;
+    }
+    if (!seen->refused && (note_changes(seen, &form) || !kept->machine.plan)) {
+        plan_derivative(kept, &form);
+    }
+    Diag ignored;
+    if (!kept->machine.plan || !run_form(&ignored, &kept->machine, &form, seen->changes, results)) {
+        return false;
+    }
+    if (kept->machine.fault.op != OP_ADD) {
+        drop_results(count, results);
+    }
+    return kept->machine.fault.op == OP_ADD;
 }
 
 static bool holds_nan(int count, Array *const *results) {
@@ -246,16 +227,28 @@ static bool report_fault(Diag *diag, const Graph *graph, int count, const NodeId
            MEND(diag, "it must be a whole number from 1 to %" G_GINT64_FORMAT, fault.extent);
 }
 
-bool graph_evaluate(Diag *diag, Graph *graph, int count, const NodeId *roots, Array **results) {
-    GraphMark mark = graph_mark(graph);
+static bool lower_and_evaluate(Diag *diag, Graph *graph, int count, const NodeId *roots, Array **results) {
     g_autofree NodeId *lowered = g_memdup2(roots, count * sizeof *roots);
     Fault fault = {};
-    bool done = lower_for_running(diag, graph, count, lowered) &&
-                evaluate_lowered(diag, graph, count, lowered, results, &fault);
-    if (done && fault.op != OP_ADD && holds_nan(count, results)) {
-        drop_results(count, results);
-        done = report_fault(diag, graph, count, lowered, fault);
+    if (!lower_for_running(diag, graph, count, lowered) ||
+        !evaluate_lowered(diag, graph, count, lowered, results, &fault)) {
+        return false;
     }
+    if (fault.op != OP_ADD && holds_nan(count, results)) {
+        drop_results(count, results);
+        return report_fault(diag, graph, count, lowered, fault);
+    }
+    return true;
+}
+
+bool graph_evaluate(Diag *diag, Graph *graph, int count, const NodeId *roots, Array **results) {
+    GraphMark mark = graph_mark(graph);
+    bool has_derivative = false;
+    for (int k = 0; k < count; k++) {
+        has_derivative |= graph_node(graph, roots[k])->has_derivative;
+    }
+    bool done = (has_derivative && evaluate_derivative_again(graph, count, roots, results)) ||
+                lower_and_evaluate(diag, graph, count, roots, results);
     for (int k = 0; done && k < count; k++) {
         results[k]->truth = graph_node(graph, roots[k])->truth;
     }

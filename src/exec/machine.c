@@ -28,6 +28,12 @@ void machine_clear(Machine *machine) {
     g_clear_pointer(&machine->plan, plan_free);
 }
 
+void machine_set_data(Machine *machine, const GPtrArray *data) {
+    for (guint k = 0; k < data->len; k++) {
+        machine->buffers[machine->plan->input_count - data->len + k] = ((Array *)data->pdata[k])->data;
+    }
+}
+
 int64_t machine_memory(const Machine *machine) {
     return machine->plan->pool_size + machine->threads * machine->plan->scratch_size;
 }

@@ -29,6 +29,9 @@ typedef struct {
 void machine_init(Machine *machine, Plan *plan, Iteration iteration, int64_t expected_runs);
 void machine_clear(Machine *machine);
 
+// Its last inputs are these arrays, as plan_with_data gave them.
+void machine_set_data(Machine *machine, const GPtrArray *data);
+
 // How many doubles machine_attach needs. They may be given anew before any run.
 int64_t machine_memory(const Machine *machine);
 void machine_attach(Machine *machine, double *memory);

@@ -45,9 +45,7 @@ Program *program_new(Diag *diag, Graph *graph, const ProgramSpec *spec) {
         return nullptr;
     }
     machine_init(&program->machine, plan, (Iteration){spec->carried, spec->has_stop}, spec->expected_runs);
-    for (guint k = 0; k < program->data->len; k++) {
-        program->machine.buffers[spec->input_count + k] = ((Array *)program->data->pdata[k])->data;
-    }
+    machine_set_data(&program->machine, program->data);
     return take_memory(diag, program) ? g_steal_pointer(&program) : nullptr;
 }
 

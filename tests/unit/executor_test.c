@@ -135,11 +135,11 @@ START_TEST(compiled_code_agrees_with_the_oracle) {
     }
 }
 
-// The second pass has other numbers in graphs of the same form.
+// Later passes have other numbers in graphs of the same form.
 START_TEST(known_graphs_agree_with_the_oracle) {
     for (uint32_t seed = 0; seed < seeds(100); seed++) {
         g_auto(Case) test = case_new(2'000'000 + seed, false);
-        for (int pass = 0; pass < 2; pass++) {
+        for (int pass = 0; pass < 3; pass++) {
             Case known = test;
             NodeId data[RANDOM_UNKNOWNS];
             Graph *graph = test.made.graph;
