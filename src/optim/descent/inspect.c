@@ -15,9 +15,12 @@ static bool is_quadratic(const Inspection *look) {
     int64_t n = model->n;
     double *nudge = look->direction;
     double size = objective_traits(model->objective)->has_command ? 1e-4 : 1e-6;
+    double extent = model_extent(model), largest = vector_largest(n, model->reach, nullptr);
     vector_random(n, 0, nudge);
     for (int64_t i = 0; i < n; i++) {
-        double unit = at->x[i] != 0 ? at->x[i] : model->reach[i];
+        // An unknown that is next to 0 takes its size from the others, or rounding would drown its answer.
+        double unit = fmax(fabs(at->x[i]), fmin(1e-4 * extent / model->scale[i], largest));
+        unit = unit > 0 ? unit : model->reach[i];
         nudge[i] = size * (nudge[i] + copysign(1, nudge[i])) * (unit != 0 ? unit : 1);
     }
     model->multiply(look->model, nudge, look->image);
@@ -43,7 +46,8 @@ static bool has_corner(const Inspection *look) {
     }
     for (int k = 0; k < 2; k++) {
         point_along(model->objective, model->at->x, k == 0 ? 1e-9 : 1e-8, look->direction, trial);
-        changes[k] = dense_dot(model->n, trial->gradient, look->direction);
+        vector_along(model->n, trial->gradient, -1, model->at->gradient, look->image);
+        changes[k] = dense_dot(model->n, look->image, look->direction);
     }
     return changes[0] > changes[1] / 2 && changes[0] < 1.5 * changes[1];
 }
@@ -52,8 +56,10 @@ static bool has_corner(const Inspection *look) {
 static bool probe(const Inspection *look, Finding *finding) {
     Sight sight = probe_both_sides(look->prober, look->model, look->direction, look->by_slope);
     finding->is_flat |= sight == SIGHT_LEVEL;
-    if (sight == SIGHT_LOWER || sight == SIGHT_FADES) {
+    bool is_blocked = sight == SIGHT_EDGE && vector_largest(look->model->n, look->model->at->gradient, nullptr) > 0;
+    if (sight == SIGHT_LOWER || sight == SIGHT_FADES || is_blocked) {
         Ground ground = sight == SIGHT_FADES ? GROUND_FADES : GROUND_UNKNOWN;
+        ground = is_blocked ? GROUND_EDGE : ground;
         *finding = probe_blame(look->prober, ground, look->model->at->x, look->direction);
     }
     return finding->ground == GROUND_MINIMUM;
@@ -129,7 +135,8 @@ Finding inspect_point(const Inspection *inspection) {
     if (!probe_doubts(inspection, &finding)) {
         return finding;
     }
-    if (!is_quadratic(inspection)) {
+    bool holds = is_quadratic(inspection);
+    if (!holds) {
         finding.is_soft = true;
         if (!probe(inspection, &finding)) {
             return finding;
@@ -138,7 +145,7 @@ Finding inspect_point(const Inspection *inspection) {
     if (!probe_ways_out(inspection, &finding)) {
         return finding;
     }
-    finding.is_corner = finding.is_soft && has_corner(inspection);
+    finding.is_corner = !holds && has_corner(inspection);
     finding.is_flat |= model->lowest < NO_CURVATURE && !finding.is_corner;
     int64_t idle = finding.is_flat ? find_idle_unknown(inspection) : -1;
     if (idle >= 0 && objective_is_saturated(model->objective, model->at->x)) {

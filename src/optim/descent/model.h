@@ -27,8 +27,8 @@ struct Model {
     void (*multiply)(Model *self, const double *v, double *product);
     // The k-th direction whose curvature is doubtful, lowest first; false where there are no more.
     bool (*doubt)(Model *self, int64_t k, double *direction);
-    // Moves `point` to the floor of its valley, by Newton's step in the directions that are not in doubt. May be null.
-    void (*correct)(Model *self, const double *gradient, double *point);
+    // Newton's step for another point's gradient, in the directions that are not in doubt. May be null.
+    void (*correct)(Model *self, const double *gradient, double *step);
 };
 
 // The Hessian as a matrix, with all its eigenvectors.
@@ -41,6 +41,15 @@ static inline void model_free(Model *model) {
         pool_clear(&model->pool);
         g_free(model);
     }
+}
+
+// The largest of the unknowns, each times its scale.
+static inline double model_extent(const Model *model) {
+    double extent = 0;
+    for (int64_t i = 0; i < model->n; i++) {
+        extent = fmax(extent, fabs(model->at->x[i]) * model->scale[i]);
+    }
+    return extent;
 }
 
 // The least scale for an unknown with this slope: with less, a step could be far larger than the unknown has ever been.

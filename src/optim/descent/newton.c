@@ -14,8 +14,6 @@ constexpr int MOST_IDLE_STEPS = 100;
 // Parts of an unknown's size: after a step of NEAR the Hessian is as good as it was, and one of LAST ends the search.
 constexpr double NEAR = 1e-7;
 constexpr double LAST = 1e-13;
-// An unknown that has doubled its reach in this many steps is running away.
-constexpr double RUNAWAY_DOUBLINGS = 12;
 
 struct Newton {
     Objective *objective;
@@ -23,7 +21,8 @@ struct Newton {
     Model *model;
     Prober prober;
     Point next;
-    double *start, *reach, *doublings;
+    Trail trail;
+    double *reach; // the trail's
     double *step, *last_step, *scratch[2];
     Pool pool;
     struct Course {
@@ -35,8 +34,6 @@ struct Newton {
         double growth;    // the radius as a multiple of the last step; 0 where there was none
         double noise;     // of the value at this point; nan until it is needed
         double fall, first_fall;
-        double doubling_fall; // since the runaway's last doubling but one
-        double fall_at_doubling;
         int escapes, hidden_escapes, idle_steps;
         Finding finding;
     } course;
@@ -51,11 +48,13 @@ Newton *newton_new(Diag *diag, Objective *objective) {
     int64_t n = objective_problem(objective)->size;
     Newton *self = g_new(Newton, 1);
     *self = (Newton){.objective = objective, .n = n};
-    double **vectors[] = {&self->start,     &self->reach,      &self->doublings, &self->step,
-                          &self->last_step, &self->scratch[0], &self->scratch[1]};
+    double **vectors[] = {&self->step, &self->last_step, &self->scratch[0], &self->scratch[1]};
     pool_take_each(diag, &self->pool, n, G_N_ELEMENTS(vectors), vectors);
+    self->trail = trail_take(diag, &self->pool, n);
+    self->reach = self->trail.reach;
     self->next = point_take(diag, &self->pool, n);
-    self->prober = (Prober){objective, n, self->reach, point_take(diag, &self->pool, n)};
+    self->prober =
+        (Prober){objective, n, self->reach, point_take(diag, &self->pool, n), pool_take(diag, &self->pool, 2 * n)};
     if (!self->pool.failed) {
         self->model = (newton_is_dense(objective) ? spectrum_new : krylov_new)(diag, objective, self->reach);
     }
@@ -73,11 +72,8 @@ void newton_free(Newton *newton) {
     }
 }
 
-void newton_begin(Newton *newton, const double *start, const double *reach) {
-    vector_copy(newton->n, start, newton->start);
-    vector_zero(newton->n, newton->doublings);
-    vector_zero(newton->n, newton->reach);
-    vector_reach(newton->n, reach ? reach : start, newton->reach);
+void newton_begin(Newton *newton, const Trail *trail) {
+    trail_copy(trail, &newton->trail);
     newton_disturb(newton);
 }
 
@@ -109,7 +105,7 @@ static bool prepare(Diag *diag, Newton *self, const Point *at) {
     if (course->has_model) {
         return true;
     }
-    vector_reach(self->n, at->x, self->reach);
+    trail_note(&self->trail, at->x, at->value);
     course->has_model = true;
     course->met_edge = false;
     course->noise = NAN;
@@ -136,7 +132,7 @@ static Stride wide_step(Newton *self) {
     return isfinite(stride.length) ? stride : self->model->step(self->model, own_size(self), false, self->step);
 }
 
-// How much of each unknown's gradient comes from the others, as a size of that unknown.
+// How much of each unknown's gradient comes from the others, or could by rounding, as a size of that unknown.
 static void find_coupling(Newton *self, const double *x, double *coupling) {
     Model *model = self->model;
     int64_t n = self->n;
@@ -150,9 +146,9 @@ static void find_coupling(Newton *self, const double *x, double *coupling) {
         model->multiply(model, mixture, image);
         vector_reach(n, image, coupling);
     }
-    double most = vector_largest(n, self->reach, nullptr);
+    double most = vector_largest(n, self->reach, nullptr), least = 1e-5 * model_extent(model);
     for (int64_t i = 0; i < n; i++) {
-        coupling[i] = fmin(coupling[i] / model->scale[i] / model->scale[i], most);
+        coupling[i] = fmin(fmax(coupling[i] / model->scale[i], least) / model->scale[i], most);
     }
 }
 
@@ -201,17 +197,6 @@ static Move end_at(Newton *self, Finding finding) {
 // Goes to `next`, having gained `fall`.
 static Move advance(Newton *self, Point *at, double fall) {
     struct Course *course = &self->course;
-    bool has_doubled = false;
-    for (int64_t i = 0; i < self->n; i++) {
-        // The exponent of the reach counts its doublings.
-        if (fabs(self->next.x[i]) > self->reach[i] && logb(self->next.x[i]) > logb(self->reach[i])) {
-            has_doubled |= ++self->doublings[i] >= RUNAWAY_DOUBLINGS;
-        }
-    }
-    if (has_doubled) {
-        course->doubling_fall = course->fall - course->fall_at_doubling;
-        course->fall_at_doubling = course->fall;
-    }
     course->idle_steps = fall <= course->noise && fall <= 1e-9 * course->fall ? course->idle_steps + 1 : 0;
     course->fall += fall;
     course->first_fall = course->first_fall > 0 ? course->first_fall : fall;
@@ -264,21 +249,61 @@ static Move go_to_zeros(Newton *self, Point *at) {
     if (self->next.value == -INFINITY) {
         return end_at(self, probe_blame(&self->prober, GROUND_FALLS, at->x, self->scratch[1]));
     }
+    // A size that only rounding gave an unknown says nothing of its scale.
+    double extent = model_extent(self->model);
+    for (int64_t i = 0; i < self->n; i++) {
+        self->reach[i] =
+            self->next.x[i] == 0 && self->reach[i] * self->model->scale[i] < LAST * extent ? 0 : self->reach[i];
+    }
     self->course.is_near = self->course.is_polished = false;
     self->course.growth = 0;
     return advance(self, at, fmax(at->value - self->next.value, 0));
 }
 
-// A valley that winds away to infinity ends where rounding does: an unknown has kept doubling, for ever less.
-static Finding mind_runaways(const Newton *self, const Point *at, Finding finding) {
-    const struct Course *course = &self->course;
-    bool is_spent = course->doubling_fall <= 1e-7 * fmin(course->fall, fmax(fabs(at->value), 1e-9 * course->fall));
-    for (int64_t i = 0; i < self->n && is_spent && self->model->lowest <= SOFT_CURVATURE; i++) {
-        if (self->doublings[i] >= RUNAWAY_DOUBLINGS && fabs(at->x[i]) > self->reach[i] / 2) {
-            return (Finding){.ground = GROUND_FADES, .unknown = i, .heading = copysign(INFINITY, at->x[i])};
+// An unknown has kept doubling until rounding, grown with it, has swamped the value.
+static bool is_swamped(Newton *self, const Point *at) {
+    return trail_runaway(&self->trail, at->x, at->value, false) >= 0 &&
+           noise_at(self, at) > fmax(1e-3 * (self->trail.first_value - at->value), 100 * value_grain(at->value));
+}
+
+// An unknown that has leapt so far from its start that it has no effect any more, or -1.
+static int64_t find_castaway(const Newton *self, const Point *at) {
+    double little = 1e-6 * fmin(self->trail.first_value - at->value, fabs(at->value));
+    for (int64_t i = 0; i < self->n; i++) {
+        double start = fabs(self->trail.start[i]), effect = at->x[i] * self->model->scale[i];
+        if (start > 0 && fabs(at->x[i]) > 1e4 * start && effect * effect <= little) {
+            return i;
         }
     }
-    return finding;
+    return -1;
+}
+
+// Whether rounding in the slope leaves the point open along its flattest direction, by a fair part of unknown i.
+static bool is_undetermined(Newton *self, const Point *at, int64_t i) {
+    double *axis = self->scratch[0], *image = self->scratch[1];
+    for (int64_t k = 0; k < 3 && self->model->doubt(self->model, k, axis); k++) {
+        objective_hessian_product(self->objective, at->x, axis, image);
+        double slope =
+            fmax(objective_slope_noise(self->objective, at->x, axis), fabs(dense_dot(self->n, axis, at->gradient)));
+        if (fabs(axis[i]) * slope > 1e-3 * fabs(at->x[i]) * dense_dot(self->n, axis, image)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+// A valley that winds away to infinity ends where rounding does, in what looks like a flat minimum.
+static Finding mind_runaways(Newton *self, const Point *at, Finding finding) {
+    Ground ground = GROUND_FADES;
+    int64_t runaway = trail_runaway(&self->trail, at->x, at->value, true);
+    if (runaway < 0 || !is_undetermined(self, at, runaway)) {
+        runaway = finding.is_flat ? find_castaway(self, at) : -1;
+    }
+    if (runaway < 0 && is_swamped(self, at)) {
+        runaway = trail_runaway(&self->trail, at->x, at->value, false);
+        ground = GROUND_FALLS;
+    }
+    return runaway < 0 ? finding : (Finding){ground, .unknown = runaway, .heading = copysign(INFINITY, at->x[runaway])};
 }
 
 // Goes on from the lower point that a probe has found.
@@ -312,7 +337,8 @@ static Move settle(Newton *self, Point *at) {
         }
     }
     bool by_slope = course->hidden_escapes < MOST_HIDDEN_ESCAPES;
-    Inspection inspection = {&self->prober, self->model, self->step, self->start, by_slope, sizes, self->scratch[1]};
+    Inspection inspection = {&self->prober, self->model, self->step,      self->trail.start,
+                             by_slope,      sizes,       self->scratch[1]};
     Finding finding = inspect_point(&inspection);
     return finding.ground == GROUND_UNKNOWN ? escape(self, at, finding)
                                             : end_at(self, mind_runaways(self, at, finding));
@@ -404,6 +430,9 @@ static Move search(Newton *self, Point *at) {
         bool is_closing = stride.is_full && part <= NEAR && fall >= -1e-12 * fabs(at->value) &&
                           fabs(dense_dot(n, self->next.gradient, self->step)) <= 1e-3 * stride.drop;
         if (!is_clear && !is_closing && !is_blind && stride.drop <= 10 * noise_at(self, at)) {
+            if (is_swamped(self, at)) {
+                return end_at(self, mind_runaways(self, at, (Finding){}));
+            }
             is_blind = true;
             radius = wide_step(self).length * 1.01;
             if (is_lost_in_noise(self, at)) {

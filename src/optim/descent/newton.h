@@ -2,6 +2,7 @@
 #pragma once
 
 #include "optim/descent/probe.h"
+#include "optim/descent/trail.h"
 
 typedef struct Newton Newton;
 
@@ -11,9 +12,8 @@ bool newton_is_dense(Objective *objective);
 [[nodiscard]] Newton *newton_new(Diag *diag, Objective *objective);
 void newton_free(Newton *newton);
 
-// Forgets all earlier steps. `start` is where the whole search began, and `reach` how large each unknown has been on
-// the way, or null.
-void newton_begin(Newton *newton, const double *start, const double *reach);
+// Forgets its earlier steps, and goes on from a copy of the whole search's trail.
+void newton_begin(Newton *newton, const Trail *trail);
 // The point or the objective has changed since the last step.
 void newton_disturb(Newton *newton);
 // Never gives MOVE_ENDLESS: after MOVE_NONE, the finding says why.

@@ -100,8 +100,30 @@ typedef struct {
     Model *model;
     const double *direction;
     bool by_slope;
+    int corrections;
     double noise; // at the model's point
 } Walker;
+
+// Moves the trial point towards the floor of the valley. The curvature across it may have changed on the way, so a
+// secant sets the length.
+static void correct(const Walker *walker) {
+    Prober *prober = walker->prober;
+    Point *trial = &prober->trial;
+    int64_t n = prober->n;
+    double *from = prober->spare, *step = prober->spare + n;
+    double value = trial->value;
+    vector_copy(n, trial->x, from);
+    walker->model->correct(walker->model, trial->gradient, step);
+    double slope = dense_dot(n, trial->gradient, step);
+    bool is_inside = point_along(prober->objective, from, 1, step, trial);
+    double t = slope / (slope - dense_dot(n, trial->gradient, step));
+    if (is_inside && t > 0 && fabs(t - 1) > 0.01) {
+        is_inside = point_along(prober->objective, from, t, step, trial);
+    }
+    if (!is_inside || trial->value > value) {
+        point_along(prober->objective, from, 0, walker->direction, trial);
+    }
+}
 
 // How far the valley's floor at t is above the model's point: 0 where rounding hides that, nan outside the domain.
 static double rise_at(const Walker *walker, double t) {
@@ -110,13 +132,13 @@ static double rise_at(const Walker *walker, double t) {
     Point *trial = &walker->prober->trial;
     bool is_inside = point_along(objective, model->at->x, t, walker->direction, trial);
     double rise = trial->value - model->at->value;
-    for (int k = 0; k < CORRECTIONS && is_inside && model->correct && rise > walker->noise; k++) {
-        model->correct(model, trial->gradient, trial->x);
-        bool helps = point_evaluate(objective, trial) && trial->value - model->at->value < 0.9 * rise;
-        if (!helps) {
+    for (int k = 0; k < walker->corrections && is_inside && model->correct && rise > walker->noise; k++) {
+        double before = rise;
+        correct(walker);
+        rise = trial->value - model->at->value;
+        if (rise > before / 2) {
             break;
         }
-        rise = trial->value - model->at->value;
     }
     if (!is_inside) {
         return rise == -INFINITY ? rise : NAN;
@@ -135,13 +157,13 @@ static double clear_slope(const Walker *walker) {
 
 // Walks outwards from t to `end`, and leaves t where it stops.
 static Sight walk(const Walker *walker, double *t, double end) {
-    for (; fabs(*t) < end && !interrupt_pending(); *t *= 4) {
+    for (double first = *t; fabs(*t) < end && !interrupt_pending(); *t *= 4) {
         double rise = rise_at(walker, *t);
         if (rise < 0 || (rise == 0 && walker->by_slope && clear_slope(walker) * *t < 0)) {
             return SIGHT_LOWER;
         }
         if (rise != 0) {
-            return SIGHT_RISES;
+            return isnan(rise) && *t == first ? SIGHT_EDGE : SIGHT_RISES;
         }
     }
     return SIGHT_LEVEL;
@@ -180,7 +202,7 @@ Sight probe_both_sides(Prober *prober, Model *model, double *direction, bool by_
     double side = slope != 0 ? -slope : direction[probe_blame(prober, GROUND_UNKNOWN, model->at->x, direction).unknown];
     vector_scale(n, copysign(1 / most, side), direction, direction);
     double noise = fmax(value_grain(model->at->value), 4 * objective_noise(prober->objective, model->at->x));
-    Walker walker = {prober, model, direction, by_slope, noise};
+    Walker walker = {prober, model, direction, by_slope, CORRECTIONS, noise};
     // No multiple of 4 of this lands on the origin, where much is singular.
     double near = ldexp(0.7, has_scale ? -32 : -80), far = has_scale ? 1e5 : 1e20;
     double t[2] = {near, -near};
@@ -192,10 +214,14 @@ Sight probe_both_sides(Prober *prober, Model *model, double *direction, bool by_
             return SIGHT_LOWER;
         }
     }
+    if (sights[0] == SIGHT_EDGE || sights[1] == SIGHT_EDGE) {
+        return SIGHT_EDGE;
+    }
     if (sights[0] == sights[1]) {
         return sights[0];
     }
     double risen = t[sights[1] == SIGHT_RISES];
+    walker.corrections = 0;
     bool fades = rises_smoothly(&walker, risen);
     vector_scale(n, copysign(1, -risen), direction, direction);
     return fades ? SIGHT_FADES : SIGHT_LEVEL;

@@ -28,6 +28,7 @@ typedef struct {
     int64_t n;
     const double *reach; // how large each unknown has been
     Point trial;         // scratch, and where a probe leaves what it finds
+    double *spare;       // two vectors, for probe_both_sides
 } Prober;
 
 // For a value that has no minimum from x along `direction`.
@@ -43,6 +44,7 @@ Ground probe_ray(Prober *prober, const Point *from, const double *direction);
 typedef enum : uint8_t {
     SIGHT_RISES, // on both sides
     SIGHT_LEVEL, // on some side, as far as the eye can see
+    SIGHT_EDGE,  // the domain ends at the point
     SIGHT_LOWER, // at prober->trial
     SIGHT_FADES, // it has come down from one side, smoothly, and is level for ever on the other
 } Sight;

@@ -164,13 +164,14 @@ static bool doubt(Model *model, int64_t k, double *direction) {
     return true;
 }
 
-static void correct(Model *model, const double *gradient, double *point) {
+static void correct(Model *model, const double *gradient, double *step) {
     Spectrum *self = (Spectrum *)model;
     int64_t n = model->n;
+    vector_zero(n, step);
     for (int64_t k = 0; k < n; k++) {
         if (self->curvature[k] > DOUBTFUL_CURVATURE) {
             const double *axis = self->axes + k * n;
-            vector_along(n, point, -dense_dot(n, axis, gradient) / self->curvature[k], axis, point);
+            vector_along(n, step, -dense_dot(n, axis, gradient) / self->curvature[k], axis, step);
         }
     }
 }

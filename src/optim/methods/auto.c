@@ -26,9 +26,10 @@ typedef struct {
     Searcher *searcher;
     Newton *newton; // made when its phase begins
     int64_t steps, steps_before_newton;
-    double first_value;
+
     int slow_steps;
-    double *reach, *scale, *anchor, *scratch;
+    Trail trail;
+    double *scale, *anchor, *scratch;
     Finding finding;
     Pace pace;
     Pool pool;
@@ -47,7 +48,8 @@ static Pilot *pilot_new(Run *run, Phase first_phase, NodeId residuals) {
     int64_t n = run->problem->size;
     Pilot *self = g_new(Pilot, 1);
     *self = (Pilot){.objective = run_objective(run), .n = n, .first_phase = first_phase};
-    pool_take_each(run->diag, &self->pool, n, 3, (double **[]){&self->reach, &self->scale, &self->anchor});
+    pool_take_each(run->diag, &self->pool, n, 2, (double **[]){&self->scale, &self->anchor});
+    self->trail = trail_take(run->diag, &self->pool, n);
     self->scratch = pool_take(run->diag, &self->pool, 3 * n);
     bool ok = !self->pool.failed;
     if (ok && first_phase == PHASE_MARQUARDT) {
@@ -82,7 +84,7 @@ static bool begin_newton(Pilot *self, Run *run) {
     if (!self->newton && !(self->newton = newton_new(run->diag, self->objective))) {
         return false;
     }
-    newton_begin(self->newton, run->start, self->reach);
+    newton_begin(self->newton, &self->trail);
     return true;
 }
 
@@ -91,9 +93,7 @@ static bool begin(void *pilot, Run *run) {
     self->phase = self->first_phase;
     self->steps = self->steps_before_newton = self->pace.count = self->slow_steps = 0;
     self->finding = (Finding){};
-    self->first_value = run->value;
-    vector_zero(self->n, self->reach);
-    vector_reach(self->n, run->x, self->reach);
+    trail_begin(&self->trail, run->x, run->value);
     vector_copy(self->n, run->x, self->anchor);
     if (self->phase == PHASE_MARQUARDT) {
         marquardt_begin(self->marquardt);
@@ -118,12 +118,12 @@ static Move step_lbfgs(Pilot *self, Point *at) {
         return MOVE_NONE;
     }
     if (is_due(self->steps, FIRST_SCALING, 4) &&
-        krylov_find_scales(self->objective, at, self->reach, self->scale, self->scratch)) {
+        krylov_find_scales(self->objective, at, self->trail.reach, self->scale, self->scratch)) {
         searcher_begin(self->searcher, self->scale);
     }
     double before = at->value;
     Move move = searcher_step(self->searcher, at);
-    bool is_slow = before - at->value <= 1e-14 * (self->first_value - at->value);
+    bool is_slow = before - at->value <= 1e-14 * (self->trail.first_value - at->value);
     self->slow_steps = is_slow ? self->slow_steps + 1 : 0;
     if (move == MOVE_ENDLESS) {
         self->finding = searcher_finding(self->searcher, at);
@@ -148,7 +148,7 @@ static Move step_on_the_way(Pilot *self, Run *run, Point *at) {
 static bool is_running_away(Pilot *self, const Point *at) {
     int64_t n = self->n;
     double *way = self->scratch + n;
-    Prober prober = {self->objective, n, self->reach, {.x = self->scratch}};
+    Prober prober = {self->objective, n, self->trail.reach, .trial = {.x = self->scratch}};
     vector_along(n, at->x, -1, self->anchor, way);
     vector_copy(n, at->x, self->anchor);
     Ground ground = vector_largest(n, way, at->x) > 1e-6 ? probe_ray(&prober, at, way) : GROUND_UNKNOWN;
@@ -186,7 +186,7 @@ static StepResult step(void *pilot, Run *run) {
     if (self->steps > 0) {
         pace_note(&self->pace, self->steps, run->move, vector_norm(self->n, run->x));
     }
-    vector_reach(self->n, run->x, self->reach);
+    trail_note(&self->trail, run->x, run->value);
     Move move = pilot_move(self, run, &at);
     self->steps += move == MOVE_MADE;
     return stepping_result(run, &at, move);
@@ -195,6 +195,13 @@ static StepResult step(void *pilot, Run *run) {
 static bool judge(void *pilot, Run *run, bool last, Status *status) {
     Pilot *self = pilot;
     *status = last ? words_for_finding(run, self->finding, self->newton, &self->pace) : STATUS_RUNNING;
+    int64_t runaway =
+        !last && self->steps >= run->most_steps ? trail_runaway(&self->trail, run->x, run->value, false) : -1;
+    if (runaway >= 0) {
+        *status = STATUS_LIMIT;
+        run_say(run, "%s keeps growing, so there may be no %s; add a penalty or a bound, or try another start",
+                problem_name(run->problem, runaway).text, words_optimum(run));
+    }
     return true;
 }
 

@@ -77,7 +77,7 @@ bool verdict_explain(Referee *referee, Run *run, Status *status) {
         (verdict == STATUS_RUNNING && *status == STATUS_LIMIT && !verdict_judge(referee, run, true, &verdict))) {
         return false;
     }
-    if (verdict == STATUS_RUNNING && run->value < -ENDLESS * fmax(fabs(referee->first_value), 1e-50)) {
+    if (verdict == STATUS_RUNNING && run->value < -ENDLESS * fmax(fabs(referee->trail.first_value), 1e-50)) {
         double *way = referee->prober.trial.gradient;
         vector_along(run->problem->size, run->x, -1, run->start, way);
         verdict = words_for_finding(run, probe_blame(&referee->prober, GROUND_FALLS, run->x, way), nullptr, nullptr);

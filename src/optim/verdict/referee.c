@@ -29,20 +29,19 @@ void referee_free(Referee *referee) {
 
 bool referee_begin(Referee *referee, Run *run) {
     int64_t n = run->problem->size;
-    if (!referee->reach) {
-        referee->reach = pool_take(run->diag, &referee->pool, n);
+    if (!referee->anchor) {
+        referee->trail = trail_take(run->diag, &referee->pool, n);
         referee->anchor = pool_take(run->diag, &referee->pool, n);
     }
     if (referee->pool.failed) {
         return false;
     }
-    vector_zero(n, referee->reach);
-    vector_reach(n, run->x, referee->reach);
+    trail_begin(&referee->trail, run->x, run->value);
     vector_copy(n, run->x, referee->anchor);
     referee->first_step = referee->retry_step = run->steps;
     referee->next_look = run->steps + 1;
     referee->next_ray = run->steps + FIRST_RAY;
-    referee->first_value = referee->last_value = run->value;
+    referee->last_value = run->value;
     referee->pace.count = 0;
     referee->is_ray_due = false;
     referee->outlook = (Outlook){};
@@ -65,9 +64,9 @@ double referee_error(const Referee *referee, const Run *run) {
 bool referee_look(Referee *referee, const Run *run) {
     int64_t n = run->problem->size;
     referee->next_look = run->steps + 1 + (run->steps - referee->first_step) / 32;
-    vector_reach(n, run->x, referee->reach);
+    trail_note(&referee->trail, run->x, run->value);
     pace_note(&referee->pace, run->steps, run->move, vector_norm(n, run->x));
-    bool is_slowing = fabs(run->value - referee->last_value) <= 1e-10 * fabs(referee->first_value - run->value);
+    bool is_slowing = fabs(run->value - referee->last_value) <= 1e-10 * fabs(referee->trail.first_value - run->value);
     referee->last_value = run->value;
     referee->is_ray_due = run->steps >= referee->next_ray;
     bool is_heading_there = referee_error(referee, run) < PROMISING;
@@ -80,7 +79,8 @@ static bool equip(Referee *referee, Run *run) {
     int64_t n = run->problem->size;
     Objective *objective = run_objective(run);
     if (!referee->yardstick) {
-        referee->prober = (Prober){objective, n, referee->reach, point_take(run->diag, &referee->pool, n)};
+        referee->prober =
+            (Prober){objective, n, referee->trail.reach, .trial = point_take(run->diag, &referee->pool, n)};
         referee->ahead = point_take(run->diag, &referee->pool, n);
         referee->yardstick = pool_take(run->diag, &referee->pool, n);
     }
@@ -119,7 +119,7 @@ static bool look_ahead(Referee *referee, Run *run, bool insist) {
     if (!point_evaluate(objective, ahead)) {
         return objective_check(run->diag, objective);
     }
-    newton_begin(referee->newton, run->start, referee->reach);
+    newton_begin(referee->newton, &referee->trail);
     if (!newton_remainder(run->diag, referee->newton, ahead, &outlook->remainder)) {
         return false;
     }
@@ -143,7 +143,7 @@ static bool has_its_value(const Referee *referee, const Run *run) {
     double best = referee->ahead.value;
     bool is_zero = fabs(best) <= 1e-6 * outlook->fall;
     return outlook->finding.ground == GROUND_MINIMUM && outlook->finding.is_soft &&
-           outlook->fall <= GOAL / 10 * (referee->first_value - run->value) &&
+           outlook->fall <= GOAL / 10 * (referee->trail.first_value - run->value) &&
            (is_zero || outlook->fall <= GOAL * fabs(best));
 }
 
@@ -151,7 +151,7 @@ static bool has_its_value(const Referee *referee, const Run *run) {
 static bool is_saddle(const Referee *referee, const Run *run) {
     const Outlook *outlook = &referee->outlook;
     bool only_fades =
-        outlook->finding.ground == GROUND_FADES && outlook->fall <= 1e-6 * (referee->first_value - run->value);
+        outlook->finding.ground == GROUND_FADES && outlook->fall <= 1e-6 * (referee->trail.first_value - run->value);
     bool is_endless = outlook->finding.ground == GROUND_FALLS;
     return outlook->remainder.distance <= STATIONARY && !only_fades &&
            (is_endless || outlook->fall > 1e10 * outlook->remainder.drop);

@@ -14,8 +14,8 @@ typedef struct {
 
 struct Referee {
     int64_t first_step, next_look;
-    double first_value, last_value;
-    double *reach;
+    double last_value;
+    Trail trail;
     Pace pace;
     // A verdict that found nothing is not asked for again until either of these is passed.
     int64_t retry_step;
