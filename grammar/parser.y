@@ -153,7 +153,7 @@ expr:
 | NAME "->" expr                        { TRY($$ = build_function(b, AST_FUNCTION, @$, nullptr,
                                                    build_over(b, AST_LIST, @1, @1, build_name(b, $1)), $3)); }
 | "(" items ")" "->" expr               { TRY($$ = build_function(b, AST_FUNCTION, @$, nullptr, $2, $5)); }
-| expr "at" item_list END               { $$ = build_postfix(b, AST_AT, @$, @2, $1, $3); }
+| expr "at" item_list END               { TRY(check_point(b->diag, $3)); $$ = build_postfix(b, AST_AT, @$, @2, $1, $3); }
 ;
 
 items:

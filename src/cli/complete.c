@@ -177,7 +177,7 @@ static void offer_statement_words(Search *search, const char *before) {
 static void offer_what_fits(Search *search, const char *before, const char *after) {
     Outlook outlook = parse_outlook(before);
     for (ClauseKind clause = 0; clause < CLAUSE_COUNT; clause++) {
-        if (outlook.clauses & CLAUSE_BIT(clause)) {
+        if ((outlook.clauses & CLAUSE_BIT(clause)) && !*search->lead) {
             offer(search, clause_words[clause].about.word, " ");
         }
     }

@@ -174,7 +174,8 @@ static bool next_line_continues(void) {
 }
 
 static bool needs_more(const char *last_line) {
-    Outlook outlook = parse_outlook(editor.entry->str);
+    g_autofree char *text = g_strchomp(g_strdup(editor.entry->str));
+    Outlook outlook = parse_outlook(text);
     bool gives_up = last_line[strspn(last_line, " \t")] == '\0' && outlook.open_brackets == 0;
     return (outlook.is_unfinished && !gives_up) || next_line_continues();
 }

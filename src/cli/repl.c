@@ -108,7 +108,7 @@ static const struct ReplCommand {
     const char *pattern;
     void (*run)(Repl *repl, const char *argument);
 } commands[] = {
-    {"^ *(help|\\?)(?|\\( *\"?([^()\"]*?)\"? *\\)| +(?![-+*/]?=)(.*?)|(?<=\\?)(.*?)|) *$", do_help},
+    {"^ *(help|\\?)(?|\\( *\"?([^()\"]*?)\"? *\\)| +(?![-+*/]?=)\"?(.*?)\"?|(?<=\\?)(.*?)|) *$", do_help},
     {"^ *(vars) *$", do_vars},
     {"^ *(clear)(?: +([\\w, ]*))?$", do_clear},
     {"^ *(quit|exit)(?:\\(\\))? *$", do_quit},

@@ -39,13 +39,6 @@ static bool check_divisor(Diag *diag, const Ast *quotient) {
                 SPAN_TEXT(divisor->span), SPAN_TEXT(fraction), SPAN_TEXT(rest));
 }
 
-// Those whose powers textbooks write before the argument.
-static bool is_textbook_function(const Ast *ast) {
-    static const char *const names[] = {"sin",  "cos",  "tan", "sec", "csc", "cot",  "sinh",
-                                        "cosh", "tanh", "log", "ln",  "exp", nullptr};
-    return is_bare(ast, AST_NAME) && g_strv_contains(names, ast->name);
-}
-
 static bool refuse_power_of_function(Diag *diag, const Ast *power, const Ast *factor) {
     Name name = power->child[0]->name;
     const Ast *exponent = power->child[1];
@@ -71,7 +64,7 @@ static bool check_factor_after_power(Diag *diag, const Ast *product) {
     }
     const Ast *base = power->child[0];
     const Ast *exponent = power->child[1];
-    if (is_textbook_function(base)) {
+    if (is_bare(base, AST_NAME) && is_textbook_function(base->name)) {
         return refuse_power_of_function(diag, power, factor);
     }
     bool is_constant = is_bare(base, AST_NUMBER) || (is_bare(base, AST_NAME) && base->name == NAME("e"));

@@ -16,7 +16,7 @@ typedef enum : uint8_t {
     AST_RANGE,   // first, last
     AST_PRIME,   // operand': a derivative or a transpose
     // function, then the arguments: expressions, AST_NAMED, or one AST_COMPREHENSION. `oper` is OPER_SIDE_BY_SIDE where
-    // it is a product unless the first child is a function, as in sin(x)(x + 1)
+    // it is a product unless the first child is a function, as in f(x)(x + 1)
     AST_CALL,
     AST_INDEX, // value, then the indices
     AST_FIELD, // value, with the field in `name`

@@ -41,5 +41,7 @@ Ast *build_field(Builder *b, Span span, Ast *operand, const Token *field);
 [[nodiscard]] Ast *build_clause(Builder *b, Ast *command, const Token *word, const Ast *items, const Token *unit);
 [[nodiscard]] Ast *build_command_end(Builder *b, Ast *command);
 
+// Refuses `1, 2` where `(1, 2)` is meant.
+[[nodiscard]] bool check_point(Diag *diag, const Ast *items);
 // Refuses a name that stands twice among the AST_NAMED items, or with `bare_too` also among the AST_NAME ones.
 [[nodiscard]] bool check_names_differ(Diag *diag, const Ast *items, bool bare_too);

@@ -77,6 +77,17 @@ static void add_constraints(Builder *b, Ast *list, const Ast *item) {
     }
 }
 
+bool check_point(Diag *diag, const Ast *items) {
+    for (int k = 1; k < items->count; k++) {
+        if (without_signs(items->child[k])->kind == AST_NUMBER) {
+            Span all = span_join(items->child[0]->span, ast_last(items)->span);
+            return FAIL(diag, all, "a point of several numbers needs brackets, or a name for each") ||
+                   MEND(diag, "write it as `(1, 2)` or `x = 1, y = 2`");
+        }
+    }
+    return check_names_differ(diag, items, false);
+}
+
 static bool check_clause(Diag *diag, Command command, const Token *word, const Clause *clause, const Ast *items) {
     const Word *about = &clause_of(command, word->clause)->about;
     Holds holds = clause_of(command, word->clause)->holds;
@@ -92,7 +103,7 @@ static bool check_clause(Diag *diag, Command command, const Token *word, const C
         return FAIL(diag, clause->span, "this count has no unit") ||
                MEND(diag, "write it as `for 100 steps`, `for 10 epochs` or `for 5 seconds`");
     }
-    return check_names_differ(diag, items, holds == HOLDS_NAMES);
+    return holds == HOLDS_POINT ? check_point(diag, items) : check_names_differ(diag, items, holds == HOLDS_NAMES);
 }
 
 Ast *build_clause(Builder *b, Ast *command, const Token *word, const Ast *items, const Token *unit) {

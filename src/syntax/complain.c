@@ -150,8 +150,11 @@ bool complain_of_clause(const Filter *f, ClauseKind clause) {
         while (!(command_words[command].clauses & CLAUSE_BIT(clause))) {
             command++;
         }
-        return FAIL(diag, span, "`%s` belongs to a command, and none is open here", word) ||
-               MEND(diag, "write the command first, as in `%s E %s`", command_word(command),
+        diag_set(diag, span, "`%s` belongs to a command, and none is open here", word);
+        if (f->token == f->statement) {
+            return MEND(diag, "put it on its command's line, or end that line with `\\`");
+        }
+        return MEND(diag, "write the command first, as in `%s E %s`", command_word(command),
                     clause_words[clause].about.usage);
     }
     const char *command = command_word(context->command);

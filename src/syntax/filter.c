@@ -167,6 +167,7 @@ static bool starts_operand(const Filter *f, const Token *token) {
     case TOKEN_PARTIAL:
     case TOKEN_NABLA:
     case TOKEN_NOT: return true;
+    case TOKEN_YYEOF: return f->awaits_word;
     case TOKEN_SQUARE: return token->spaced;
     case TOKEN_MINUS: return looks_like_sign(token);
     case TOKEN_IF: return !filter_bracket(f)->is_comprehension;
@@ -394,6 +395,10 @@ static bool on_name_after_operand(Filter *f) {
     if (owner && (clause != CLAUSE_SUBJECT_TO || is_word(token + 1, "to"))) {
         return on_clause(f, clause, owner);
     }
+    bool is_start = clause == CLAUSE_AT && clause_owner(f, CLAUSE_FROM) && !is_label(token + 1);
+    if (is_start) {
+        return complain_of_clause(f, clause);
+    }
     if (clause == CLAUSE_AT) {
         int floor = MAX(find(f, IN_HEADER), MAX(find(f, IN_THEN), filter_top(f)->bracket));
         return leave_down_to(f, floor) && push(f, TOKEN_AT) && enter(f, IN_POINT);
@@ -401,6 +406,13 @@ static bool on_name_after_operand(Filter *f) {
     bool is_meant = token->spaced && (owner || looks_like_clause(f, token, clause)) &&
                     (token[1].spaced || find(f, IN_COMMAND)) && (clause != CLAUSE_TRACE || find(f, IN_COMMAND));
     return is_meant ? complain_of_clause(f, clause) : on_operand(f);
+}
+
+// A clause on a line of its own, after its command has ended.
+static bool is_stray_clause(const Filter *f) {
+    const Token *next = f->token + 1;
+    return (TOKEN_SET(next->kind) & (KIND(NAME) | KIND(NUMBER) | KIND(TEXT))) && !next->starts_line &&
+           !is_word(next, "at") && clause_named(f->token->name) != CLAUSE_COUNT;
 }
 
 static bool on_name(Filter *f) {
@@ -413,6 +425,9 @@ static bool on_name(Filter *f) {
     case TOKEN_STATE: return push(f, TOKEN_STATE) && enter(f, IN_STATE);
     case TOKEN_OPTIMIZER: return push(f, TOKEN_OPTIMIZER) && enter(f, IN_HEADER);
     default: break;
+    }
+    if (at_statement_start(f) && is_stray_clause(f)) {
+        return complain_of_clause(f, clause_named(token->name));
     }
     Command command = after(f, KIND(OPTIMIZER)) ? COMMAND_COUNT : command_named(token->name);
     if (command == COMMAND_COUNT || !operand_follows(f, token)) {
@@ -463,6 +478,15 @@ static bool on_curly(Filter *f) {
     return true;
 }
 
+// Of a bracket that has just closed: fs[1](x) and grad(f)(x) are calls, but exp(x)(x + 1) is a product.
+static bool may_give_function(const Filter *f, const Context *closed) {
+    if (closed->kind != IN_CALL || f->token[1].kind != TOKEN_ROUND) {
+        return closed->kind == IN_INDEX;
+    }
+    const Token *callee = closed->opener - 1;
+    return callee->kind != TOKEN_NAME || !is_textbook_function(callee->name);
+}
+
 static bool on_closing(Filter *f) {
     bool ends_with_prime = after(f, KIND(PRIME));
     if (!(f->token->kind == TOKEN_CURLY_END ? end_statement(f) : leave_to_bracket(f))) {
@@ -476,8 +500,8 @@ static bool on_closing(Filter *f) {
         return false;
     }
     f->depth--;
-    f->after_callable = closed.kind == IN_CALL || closed.kind == IN_INDEX ||
-                        (closed.kind == IN_GROUP && (closed.may_be_function || ends_with_prime));
+    f->after_callable =
+        closed.kind == IN_GROUP ? closed.may_be_function || ends_with_prime : may_give_function(f, &closed);
     return true;
 }
 

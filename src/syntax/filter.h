@@ -44,6 +44,7 @@ typedef struct {
     const Token *statement; // the first token of the statement at hand
     int pushed;             // the kind that the parser got last
     bool after_callable;    // a ( here would be a call
+    bool awaits_word;       // the text is being typed, and a word will follow its end
     int depth;              // the index of the innermost context
     int capacity;
     Context *context;

@@ -76,6 +76,7 @@ Outlook parse_outlook(const char *text) {
     Diag diag;
     g_autoptr(Script) script = script_of_text(text);
     g_auto(Filter) filter = filter_new(&diag, script);
+    filter.awaits_word = g_str_has_suffix(text, " ");
     if (!filter_run(&filter, script->source.length)) {
         return (Outlook){.clause = CLAUSE_COUNT, .command = COMMAND_COUNT};
     }

@@ -45,6 +45,7 @@ typedef struct {
     int open_brackets;
 } Outlook;
 
+// A text that ends with a space is taken to go on with a word, so that the `fit` of "fit " is the command.
 Outlook parse_outlook(const char *text);
 // Whether `line` goes on with the last statement of `text`, as one that starts with `else` or a clause does.
 bool parse_continues(const char *text, const char *line);

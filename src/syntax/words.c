@@ -162,3 +162,9 @@ Unit unit_named(Name name) {
     }
     return UNIT_NONE;
 }
+
+bool is_textbook_function(Name name) {
+    static const char *const names[] = {"sin",  "cos",  "tan",  "sec", "csc", "cot", "asin", "acos", "atan",
+                                        "sinh", "cosh", "tanh", "log", "ln",  "exp", "sqrt", "abs",  nullptr};
+    return g_strv_contains(names, name);
+}

@@ -47,5 +47,8 @@ Command command_named(Name name);
 ClauseKind clause_named(Name name);
 Unit unit_named(Name name);
 
+// Whether it is a function such as sin or exp, which is sure to give numbers.
+bool is_textbook_function(Name name);
+
 // A clause as this command takes it: `for` and `using` mean something else after `plot`.
 const ClauseWord *clause_of(Command command, ClauseKind clause);

@@ -80,6 +80,7 @@ START_TEST(a_bracket_is_a_call_or_a_factor) {
     expect_tree("f (x)", "(call f x)");
     expect_tree("f(x) (y)", "(beside (call f x) y)");
     expect_tree("f(x)(y)", "(callbeside (call f x) y)");
+    expect_tree("exp(x)(y)^2", "(beside (call exp x) (^ y 2))");
     expect_tree("f(x)(y)^2", "(^ (call (call f x) y) 2)");
     expect_tree("1/f(x)(y)", "(/ 1 (call (call f x) y))");
     expect_tree("(x -> x)(1, 2)", "(call (fn x x) 1 2)");
@@ -169,6 +170,7 @@ END_TEST
 START_TEST(the_outlook_names_what_can_follow) {
     Outlook outlook = parse_outlook("explain f wrt x ");
     ck_assert_uint_eq(outlook.clauses, CLAUSE_BIT(CLAUSE_AT));
+    ck_assert(parse_outlook("fit ").takes_columns);
     ck_assert(parse_outlook("minimize f for 3 ").takes_unit);
     outlook = parse_outlook("minimize f with adam(0.1, ");
     ck_assert(outlook.takes_label && outlook.callee == name_of("adam") && outlook.open_brackets == 1);
