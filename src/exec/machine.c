@@ -5,9 +5,12 @@
 
 #include <string.h>
 
+// A run with a budget compiles somewhat before it would pay, as it can do so before its first step.
+constexpr int64_t HEAD_START = 3;
+
 void machine_init(Machine *machine, Plan *plan, Iteration iteration, int64_t expected_runs) {
     int64_t runs = native_break_even(plan);
-    bool will_be_hot = expected_runs >= runs && runs < INT64_MAX;
+    bool will_be_hot = expected_runs >= runs / HEAD_START && runs < INT64_MAX;
     *machine = (Machine){
         .plan = plan,
         .buffers = ARENA_NEW(&plan->arena, double *, plan->buffer_count),

@@ -25,13 +25,30 @@ static double *address_at(const Cursor *cursor, const Access *access) {
     return cursor->machine->buffers[access->buffer] + offset_at(cursor, access);
 }
 
+static Tile tile_of(const Cursor *cursor, const Access *access) {
+    int last = cursor->loop->domain.rank - 1;
+    return (Tile){cursor->rows, cursor->columns, last > 0 ? access->stride[last - 1] : 0, access->stride[last]};
+}
+
+static bool has_no_gaps(const Tile *tile) {
+    return tile->column_stride == 1 && (tile->rows == 1 || tile->row_stride == tile->columns);
+}
+
+// Where the next instruction would only copy this one's result, or null.
+static double *destination_of(const Cursor *cursor, const Instruction *instruction) {
+    const Instruction *store = instruction + 1;
+    if (store->code != CODE_STORE || store->combine != OP_STOP || store->operand_slot[0] != instruction->slot) {
+        return nullptr;
+    }
+    Tile tile = tile_of(cursor, store->access);
+    return has_no_gaps(&tile) && !instruction->same_tile ? address_at(cursor, store->access) : nullptr;
+}
+
 static void run_access(const Cursor *cursor, const Instruction *instruction, double *result) {
     const Kernels *kernels = cursor->machine->kernels;
     const Access *access = instruction->access;
     const double *operand = cursor->values[instruction->operand_slot[0]];
-    int last = cursor->loop->domain.rank - 1;
-    Tile tile = {cursor->rows, cursor->columns, last > 0 ? access->stride[last - 1] : 0, access->stride[last]};
-    Tile matrix = {cursor->columns, access->length, access->stride[last], 1};
+    Tile tile = tile_of(cursor, access), matrix = {cursor->columns, access->length, tile.column_stride, 1};
     switch (instruction->code) {
     case CODE_STORE: kernels->store(&tile, instruction->combine, operand, address_at(cursor, access)); return;
     case CODE_SPREAD:
@@ -40,7 +57,7 @@ static void run_access(const Cursor *cursor, const Instruction *instruction, dou
     case CODE_COUNT: kernels->count(&tile, (double)offset_at(cursor, access), result); break;
     case CODE_DOT: kernels->dot(&matrix, address_at(cursor, access), address_at(cursor, access + 1), result); break;
     default:
-        if (tile.column_stride == 1 && (tile.rows == 1 || tile.row_stride == tile.columns)) {
+        if (has_no_gaps(&tile)) {
             result = address_at(cursor, access);
         } else {
             kernels->load(&tile, address_at(cursor, access), result);
@@ -64,6 +81,8 @@ static void run_tile(const Cursor *cursor, bool first) {
             run_access(cursor, instruction, result);
             continue;
         }
+        double *destination = destination_of(cursor, instruction);
+        result = destination ? destination : result;
         if (instruction->code == CODE_NUMBER) {
             kernels->load(&(Tile){.rows = 1, .columns = size}, &instruction->number, result);
         } else {
@@ -72,6 +91,7 @@ static void run_tile(const Cursor *cursor, bool first) {
             kernel(size, values[from[0]], values[from[1]], values[from[2]], result);
         }
         values[instruction->slot] = result;
+        instruction += destination != nullptr;
     }
 }
 

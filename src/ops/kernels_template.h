@@ -6,18 +6,20 @@
 
 #include <math.h>
 
+#define UNROLLED _Pragma("GCC unroll 2")
+
 // Runs the statement for each register's worth of `count` elements: `width` of them, from `i` on.
-#define FOR_LANES(count, statement)                \
-    {                                              \
-        int64_t i = 0;                             \
-        for (; i + LANES <= (count); i += LANES) { \
-            constexpr int64_t width = LANES;       \
-            statement;                             \
-        }                                          \
-        if (i < (count)) {                         \
-            int64_t width = (count) - i;           \
-            statement;                             \
-        }                                          \
+#define FOR_LANES(count, statement)                         \
+    {                                                       \
+        int64_t i = 0;                                      \
+        UNROLLED for (; i + LANES <= (count); i += LANES) { \
+            constexpr int64_t width = LANES;                \
+            statement;                                      \
+        }                                                   \
+        if (i < (count)) {                                  \
+            int64_t width = (count) - i;                    \
+            statement;                                      \
+        }                                                   \
     }
 
 #define OPERAND(from, used) ((used) ? lanes_load((from) + i, 1, width) : lanes_of(0))

@@ -10,6 +10,7 @@ constexpr int MAX_TOTAL_INSTRUCTIONS = 20'000;
 
 // In nanoseconds.
 constexpr double COMPILER_START = 35e6;
+constexpr double NEGLIGIBLE_WORK = 2000;
 constexpr double COMPILE_LOOP = 1e6;
 constexpr double COMPILE_INSTRUCTION = 1e5;
 
@@ -29,9 +30,9 @@ static bool can_compile(const Step *step) {
     return step->kind == STEP_LOOP && step->loop->count <= MAX_INSTRUCTIONS;
 }
 
-// The least work of a loop that is compiled. In a long plan, only the loops with the most are.
+// The least work of a loop that is compiled: trifles are left out, and in a long plan all but the busiest loops.
 static double least_work(const Plan *plan) {
-    for (double least = 0;; least = MAX(2 * least, 100)) {
+    for (double least = MIN(plan->work / 200, NEGLIGIBLE_WORK);; least = 2 * least + 1) {
         int64_t total = 0;
         for (const Step *step = plan->step; step < plan->step + plan->step_count; step++) {
             total += can_compile(step) && step->loop->work >= least ? step->loop->count + 10 : 0;

@@ -6,7 +6,9 @@
 #include <math.h>
 
 constexpr int64_t TILE = 256;
-constexpr int64_t LINE = 8; // doubles in a cache line, and in the widest register
+constexpr int64_t LARGEST_TILE = 1024;
+constexpr int64_t CACHED_ROOM = 1 << 11; // the registers of a tile larger than usual stay in the nearest cache
+constexpr int64_t LINE = 8;              // doubles in a cache line, and in the widest register
 constexpr int64_t REGISTER_ROOM = 1 << 15;
 constexpr int64_t MATRIX_ROOM = 1 << 12; // the rows of a tile stay in the nearest cache between a DOT and a SPREAD
 
@@ -14,7 +16,7 @@ constexpr int64_t MATRIX_ROOM = 1 << 12; // the rows of a tile stay in the neare
 constexpr double LIGHT_ELEMENT = 0.06;
 constexpr double DISPATCH = 3;
 constexpr double TAPE_INSTRUCTION = 1.2;
-constexpr double LEAST_CHUNK = 12e3;
+constexpr double LEAST_CHUNK = 5e3;
 constexpr double LONGEST_CHUNK = 1e7;
 constexpr int64_t USUAL_CHUNKS = 64;
 constexpr int MAX_PARTIALS = 256;
@@ -148,7 +150,8 @@ static void choose_tile(Loop *loop, int64_t size) {
     int rank = loop->domain.rank;
     int64_t columns = loop->domain.dim[rank - 1];
     loop->tile_columns = MIN(columns, size);
-    loop->tile_rows = rank > 1 ? MIN(size / loop->tile_columns, loop->domain.dim[rank - 2]) : 1;
+    // A single row is read where it lies; several may have to be copied together.
+    loop->tile_rows = rank > 1 && 2 * columns <= TILE ? MIN(size / loop->tile_columns, loop->domain.dim[rank - 2]) : 1;
     unsigned fixed_axes = rank > 1 && loop->tile_columns == columns ? 1U << (rank - 1) : 0;
     for (int at = 0; at < loop->count; at++) {
         Instruction *instruction = &loop->code[at];
@@ -182,14 +185,16 @@ static void assign_slots(Loop *loop) {
 }
 
 static void choose_registers(Plan *plan, Loop *loop) {
-    int64_t size = loop->domain.rank ? TILE : 0;
-    do {
-        if (size) {
+    for (int64_t size = LARGEST_TILE;; size /= 2) {
+        if (loop->domain.rank > 0) {
             choose_tile(loop, size);
         }
         assign_slots(loop);
-        size /= 2;
-    } while (size >= 2 * LINE && loop->slots * loop->tile_rows * loop->tile_columns > REGISTER_ROOM);
+        int64_t room = size > TILE ? CACHED_ROOM : REGISTER_ROOM;
+        if (size == 2 * LINE || loop->slots * loop->tile_rows * loop->tile_columns <= room) {
+            break;
+        }
+    }
     // Each register has a pointer too.
     int64_t each = round_up(loop->tile_rows * loop->tile_columns, LINE) + 1;
     plan->scratch_size = MAX(plan->scratch_size, round_up(loop->slots * each, LINE));

@@ -5,6 +5,8 @@
 #include <math.h>
 #include <string.h>
 
+constexpr int MAX_VOTERS = 100;
+
 typedef struct {
     Planner *planner;
     const Shape *domain;
@@ -98,8 +100,8 @@ static int binary(Body *body, Op op, int a, int b) {
 }
 
 static Access place_in(Body *body, Item *item, const Index *index) {
-    Access dense = access_dense(item->shape);
-    return planner_locate(body->planner, item, access_at(&dense, item->shape->rank, index));
+    Access place = access_of_item(item);
+    return planner_locate(body->planner, item, access_at(&place, item->shape->rank, index));
 }
 
 static int compute(Body *body, const Item *item, const Index *index);
@@ -244,7 +246,28 @@ static void pull(Body *body, Item *task) {
     }
 }
 
+// Products take any strides, so a matrix that only they read may lie as most of what it is made from does.
+static bool is_better_transposed(const Body *body, const Item *item) {
+    int rank = item->shape->rank, last = body->domain->rank - 1, votes = 0;
+    if (rank < 2 || item->unrolled >> (rank - 2) || item->home || item->buffer >= 0) {
+        return false;
+    }
+    for (const Edge *edge = item->users; edge; edge = edge->next) {
+        if (edge->user->role != ROLE_CALL || edge->user->op != OP_MATMUL) {
+            return false;
+        }
+    }
+    for (int at = MAX((int)body->code->len - MAX_VOTERS, 0); at < (int)body->code->len; at++) {
+        if (instruction_at(body, at)->code == CODE_LOAD) {
+            const int64_t *stride = instruction_at(body, at)->access->stride;
+            votes += (stride[last - 1] == 1 && stride[last] > 1) - (stride[last] == 1 && stride[last - 1] > 1);
+        }
+    }
+    return votes > 0;
+}
+
 static void store_item(Body *body, Item *item) {
+    item->transposed = is_better_transposed(body, item);
     for (int64_t element = 0; element < index_count(item->shape, item->unrolled); element++) {
         Index index;
         index_of_element(item->shape, item->unrolled, element, &index);

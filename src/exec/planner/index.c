@@ -151,8 +151,23 @@ Access access_of_view(const Graph *graph, const Node *view) {
     return access_at(&place, whole->rank, &map);
 }
 
+Access access_of_item(const Item *item) {
+    Access place = access_dense(item->shape);
+    if (item->transposed) {
+        int last = item->shape->rank - 1;
+        place.stride[last - 1] = 1;
+        place.stride[last] = item->shape->dim[last - 1];
+    }
+    return place;
+}
+
 Access access_of_edge(const Graph *graph, const Edge *edge) {
-    return edge->view ? access_of_view(graph, edge->view) : access_dense(edge->item->shape);
+    Access place = access_of_item(edge->item);
+    if (!edge->view) {
+        return place;
+    }
+    ViewMap map = node_map(graph, edge->view);
+    return access_at(&place, edge->item->shape->rank, &map);
 }
 
 bool access_is_dense(const Access *place, const Shape *shape) {

@@ -261,6 +261,55 @@ static void add_unview(Builder *builder, Item *target, int k, const Node *node) 
     connect(target, k, (Edge){.item = put_item(builder, edge_to(builder, node->operand[0]), 1, put)}, false);
 }
 
+// Makes a part the k-th that fills `whole`. One whose place has no gaps is computed right there.
+static void place_part(Builder *builder, Item *whole, int k, Edge part, Access place) {
+    Item *moved = access_is_dense(&place, edge_shape(&part)) ? movable_item(builder, part) : nullptr;
+    if (moved) {
+        moved->home = whole;
+        moved->offset = place.offset;
+    }
+    Edge writer = {.item = moved ? moved : put_item(builder, part, 1, (Put){whole, place, OP_STOP, true})};
+    connect(whole, k, writer, false);
+}
+
+static bool is_slice(const ViewMap *map, int rank) {
+    for (int k = 0; k < rank * rank; k++) {
+        if (map->step[k / rank][k % rank] != (k / rank == k % rank)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// The adjoint of a slice is its operand, with zeros before and after it along each axis.
+static Item *padded_item(Builder *builder, const Node *node, const ViewMap *map) {
+    Graph *graph = builder->planner->graph;
+    Edge inside = edge_to(builder, node->operand[0]);
+    Item *zero = lazy_item(builder, graph_node(graph, graph_number(graph, 0)));
+    Item *item = filled_item(builder, node, 2 * node->shape->rank + 1);
+    Access place = access_dense(node->shape);
+    Shape box = *node->shape;
+    int parts = 0;
+    for (int d = 0; d < box.rank; d++) {
+        int64_t extent = edge_shape(&inside)->dim[d], end = map->start[d] + extent;
+        for (int after = 0; after < 2; after++) {
+            Access margin = place;
+            margin.offset += after * end * place.stride[d];
+            box.dim[d] = after ? node->shape->dim[d] - end : map->start[d];
+            if (shape_size(&box) > 0) {
+                Edge zeros = {zero, .view = graph_node(graph, graph_fill(graph, 0, box))};
+                connect(item, parts++, (Edge){.item = put_item(builder, zeros, 1, (Put){item, margin, OP_STOP, true})},
+                        false);
+            }
+        }
+        box.dim[d] = extent;
+        place.offset += map->start[d] * place.stride[d];
+    }
+    place_part(builder, item, parts++, inside, place);
+    item->edge_count = parts;
+    return item;
+}
+
 static Item *unview_item(Builder *builder, const Node *node) {
     const Shape *operand = graph_shape(builder->graph, node->operand[0]);
     Axes unrolled = unrolled_axes(builder, operand);
@@ -271,6 +320,10 @@ static Item *unview_item(Builder *builder, const Node *node) {
     index_map(builder->graph, node, &narrow, &wide);
     if (index_element(&probe, &domain, &wide) >= 0) {
         return lazy_item(builder, node);
+    }
+    ViewMap map = node_map(builder->graph, node);
+    if (operand->rank == node->shape->rank && shape_size(operand) > 0 && is_slice(&map, operand->rank)) {
+        return padded_item(builder, node, &map);
     }
     Item *item = filled_item(builder, node, 1);
     add_unview(builder, item, 0, node);
@@ -296,7 +349,6 @@ static Item *pile_item(Builder *builder, const Node *top) {
     return item;
 }
 
-// A part whose place in the result has no gaps is computed right there.
 static Item *join_item(Builder *builder, const Node *node) {
     const Shape *shape = node->shape;
     if (unrolled_axes(builder, shape) >> node->axis & 1) {
@@ -308,16 +360,11 @@ static Item *join_item(Builder *builder, const Node *node) {
         Edge edge = edge_to(builder, node->operand[k]);
         const Shape *part = edge_shape(&edge);
         bool flat = part->rank < shape->rank;
-        Put put = {item, {.offset = dense.offset}, OP_STOP, true};
+        Access place = {.offset = dense.offset};
         for (int d = 0; d < part->rank; d++) {
-            put.place.stride[d] = dense.stride[d + (flat && d >= node->axis)];
+            place.stride[d] = dense.stride[d + (flat && d >= node->axis)];
         }
-        Item *moved = access_is_dense(&put.place, part) ? movable_item(builder, edge) : nullptr;
-        if (moved) {
-            moved->home = item;
-            moved->offset = dense.offset;
-        }
-        connect(item, k, (Edge){.item = moved ? moved : put_item(builder, edge, 1, put)}, false);
+        place_part(builder, item, k, edge, place);
         dense.offset += dense.stride[node->axis] * (flat ? 1 : part->dim[node->axis]);
     }
     return item;

@@ -58,6 +58,7 @@ struct Item {
     int uses;         // fused edges to it whose users are not in a loop yet
     int edges_pulled; // edges whose items are in the loop at hand
     bool stored;      // by an earlier step
+    bool transposed;  // its last two axes are swapped in memory
     bool cleared;     // a FILLED item holds its neutral element
     int *value;       // in the loop at hand, the instruction of each unrolled element
     Item *next;       // in a queue
@@ -108,6 +109,7 @@ void index_operand(const Graph *graph, const Item *item, int k, int64_t term, co
 // Turns a place by an array's axes into one by the loop's.
 Access access_at(const Access *place, int rank, const Index *index);
 Access access_dense(const Shape *shape);
+Access access_of_item(const Item *item);
 // The place of an edge's elements in its item, by their own axes.
 Access access_of_edge(const Graph *graph, const Edge *edge);
 // Drops axes of extent 1, and merges neighbours that every access walks as one.
