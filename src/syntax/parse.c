@@ -25,7 +25,8 @@ Script *script_new(Source source) {
     Script *script = g_new0(Script, 1);
     script->refs = 1;
     size_t mark = source.length >= 3 && memcmp(source.text, "\uFEFF", 3) == 0 ? 3 : 0;
-    size_t length = source.length - mark;
+    // Of a text past the limit, enough is kept for it to be refused, even if half of it is carriage returns.
+    size_t length = MIN(source.length - mark, 2 * MAX_SCRIPT_BYTES + 2);
     char *text = g_malloc(length + 1);
     memcpy(text, source.text + mark, length);
     text[length] = '\0';

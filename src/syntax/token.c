@@ -5,8 +5,11 @@
 
 #include <math.h>
 
-// Flex counts bytes in an int.
-constexpr size_t MAX_SCRIPT_BYTES = 1 << 30;
+// Keeps the tokens and the tree of any script within about a gigabyte.
+constexpr size_t MAX_TOKENS = 5'000'000;
+constexpr size_t FIRST_TOKENS = 1 << 12;
+
+static const char use_load[] = "keep data in a file of its own, and `load` it";
 
 static Span matched(const Tokens *tokens) {
     return (Span){&tokens->script->source, tokens->start, tokens->end};
@@ -24,8 +27,12 @@ Token *tokens_add(Tokens *tokens, int kind) {
         diag_mend(tokens->diag,
                   "write `a/b` to divide, or `solve(A, b)` for a system; in the REPL, Tab turns `\\theta` into θ");
     }
+    if (tokens->count == MAX_TOKENS && kind != TOKEN_YYEOF) {
+        STOP(tokens, matched(tokens), "the script is longer than the limit of 5 million words, numbers and signs");
+        diag_mend(tokens->diag, "%s", use_load);
+    }
     if (tokens->count == tokens->capacity) {
-        tokens->capacity = MAX(2 * tokens->capacity, 64);
+        tokens->capacity = 2 * tokens->capacity;
         tokens->token = g_renew(Token, tokens->token, tokens->capacity);
     }
     Token *token = &tokens->token[tokens->count++];
@@ -168,8 +175,8 @@ void tokens_refuse_open_text(Tokens *tokens) {
 
 static bool check_text(Diag *diag, const Source *source) {
     if (source->length > MAX_SCRIPT_BYTES) {
-        return FAIL(diag, NO_SPAN, "%s is longer than the limit of 1 GB for a script", source->name) ||
-               MEND(diag, "keep data in a file of its own, and `load` it");
+        return FAIL(diag, NO_SPAN, "%s is longer than the limit of 100 MB for a script", source->name) ||
+               MEND(diag, "%s", use_load);
     }
     const char *end;
     if (!g_utf8_validate_len(source->text, source->length, &end)) {
@@ -188,7 +195,7 @@ bool tokens_scan(Tokens *tokens) {
     tokens->open = open;
     tokens->spaced = tokens->starts_line = true;
     // Room for a typical script at once: growing would touch every page twice.
-    tokens->capacity = tokens->script->source.length / 4 + 16;
+    tokens->capacity = MIN(tokens->script->source.length / 4 + 16, FIRST_TOKENS);
     tokens->token = g_new(Token, tokens->capacity);
     scanner_run(tokens);
     tokens->open = nullptr;

@@ -4,6 +4,7 @@
 #include "syntax/parse.h"
 
 constexpr int MAX_BRACKETS = 1000;
+constexpr size_t MAX_SCRIPT_BYTES = 100'000'000;
 
 typedef struct Token {
     int16_t kind;         // of grammar/parser.y

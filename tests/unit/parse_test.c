@@ -187,13 +187,14 @@ static bool parses_repeated(const char *start, int count, const char *middle, co
     return script_parse(diag, script);
 }
 
-START_TEST(nesting_is_bounded_and_length_is_not) {
+START_TEST(depth_and_length_have_limits) {
     Diag diag;
     ck_assert(parses_repeated("(", 1000, "1", ")", &diag));
     ck_assert(parses_repeated("[if a then ", 1000, "1", " else 2]", &diag));
     ck_assert(!parses_repeated("(", 1001, "1", ")", &diag) && strstr(diag.cause, "1,000"));
     ck_assert(!parses_repeated("grad ", 5000, "x", "", &diag) && strstr(diag.cause, "nested"));
     ck_assert(!parses_repeated("x^", 100000, "x", "", &diag) && strstr(diag.cause, "nested"));
+    ck_assert(!parses_repeated("1+", 2500000, "1", "", &diag) && strstr(diag.cause, "5 million"));
     ck_assert(parses_repeated("x < ", 100000, "x", " + 1", &diag));
 }
 END_TEST
@@ -233,4 +234,4 @@ END_TEST
 TEST_MAIN(operators_bind_in_order, a_bracket_is_a_call_or_a_factor, pasted_maths_reads_as_meant,
           derivatives_reach_to_a_comparison, command_words_are_names_elsewhere, lines_continue_only_where_they_must,
           clauses_and_comprehensions_share_commas, unfinished_text_is_told_from_wrong_text,
-          the_outlook_names_what_can_follow, nesting_is_bounded_and_length_is_not, random_words_never_break_the_parser)
+          the_outlook_names_what_can_follow, depth_and_length_have_limits, random_words_never_break_the_parser)
