@@ -44,6 +44,10 @@ static bool nodes_of(Interp *in, const Fitting *fitting, const Value *values, No
         if (!fine) {
             return false;
         }
+        // A misspelt column is a single unknown, which check_measured names.
+        if (k == MODEL && graph_node(in->graph, node[OBSERVED])->open && graph_shape(in->graph, node[OBSERVED])->rank == 0) {
+            node[OBSERVED] = graph_broadcast(in->graph, node[OBSERVED], *graph_shape(in->graph, node[MODEL]));
+        }
         const Shape *shape = graph_shape(in->graph, node[k]), *observed = graph_shape(in->graph, node[OBSERVED]);
         Shape both = SCALAR;
         if (!shape_broadcast(shape, observed, &both) || !shape_equal(&both, observed) ||
@@ -105,19 +109,22 @@ static bool build(Interp *in, void *context, const Value *values, Problem *probl
 }
 
 static bool refuse_unknown(Interp *in, const Job *job, const Ast *ast, NodeId leaf, bool is_sigma) {
+    constexpr int MOST_LISTED = 12;
     Suggestion suggestion = {.typed = graph_node(in->graph, leaf)->name};
+    g_autoptr(GString) columns = g_string_new(nullptr);
     for (int k = 0; job->data.kind == VALUE_RECORD && k < job->data.record->count; k++) {
-        suggestion_offer(&suggestion, field_plain_name(job->data.record->field[k].name));
+        Name column = field_plain_name(job->data.record->field[k].name);
+        suggestion_offer(&suggestion, column);
+        if (k <= MOST_LISTED) {
+            g_string_append_printf(columns, "%s%s", k ? ", " : "; the columns are ", k < MOST_LISTED ? column : "...");
+        }
     }
     diag_set(in->diag, ast->span, "`%s` is not a column and has no value, but %s must follow from the data",
              suggestion.typed, is_sigma ? "sigma" : "the left side of `~`");
-    if (suggestion.best) {
+    if (suggestion.best && strlen(suggestion.typed) > 1) {
         return MEND(in->diag, "did you mean `%s`?", suggestion.best);
     }
-    return MEND(
-        in->diag,
-        is_sigma ? "to estimate the errors too, minimize a likelihood"
-                 : "write the measurements on the left and the model on the right; `fields` lists a table's columns");
+    return MEND(in->diag, "%s%s", is_sigma ? "to estimate the errors too, minimize a likelihood" : "parameters belong on the right", columns->str);
 }
 
 static bool evaluate_number(Interp *in, NodeId node, double *out) {
