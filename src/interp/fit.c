@@ -45,7 +45,8 @@ static bool nodes_of(Interp *in, const Fitting *fitting, const Value *values, No
             return false;
         }
         // A misspelt column is a single unknown, which check_measured names.
-        if (k == MODEL && graph_node(in->graph, node[OBSERVED])->open && graph_shape(in->graph, node[OBSERVED])->rank == 0) {
+        if (k == MODEL && graph_node(in->graph, node[OBSERVED])->open &&
+            graph_shape(in->graph, node[OBSERVED])->rank == 0) {
             node[OBSERVED] = graph_broadcast(in->graph, node[OBSERVED], *graph_shape(in->graph, node[MODEL]));
         }
         const Shape *shape = graph_shape(in->graph, node[k]), *observed = graph_shape(in->graph, node[OBSERVED]);
@@ -103,8 +104,7 @@ static bool build(Interp *in, void *context, const Value *values, Problem *probl
                           weigh(graph, node[OBSERVED], node[SIGMA]), &problem->objective);
     }
     problem->residuals = as_vector(graph, residuals_of(graph, node));
-    problem->objective =
-        graph_reduce_all(graph, OP_SUM, graph_binary(graph, OP_POW, problem->residuals, graph_number(graph, 2)));
+    problem->objective = graph_sum_of_squares(graph, problem->residuals);
     return true;
 }
 
@@ -124,7 +124,9 @@ static bool refuse_unknown(Interp *in, const Job *job, const Ast *ast, NodeId le
     if (suggestion.best && strlen(suggestion.typed) > 1) {
         return MEND(in->diag, "did you mean `%s`?", suggestion.best);
     }
-    return MEND(in->diag, "%s%s", is_sigma ? "to estimate the errors too, minimize a likelihood" : "parameters belong on the right", columns->str);
+    return MEND(in->diag, "%s%s",
+                is_sigma ? "to estimate the errors too, minimize a likelihood" : "parameters belong on the right",
+                columns->str);
 }
 
 static bool evaluate_number(Interp *in, NodeId node, double *out) {
@@ -224,7 +226,7 @@ static NodeId mean_of(Graph *graph, NodeId node) {
 // The sum of squares that the best constant leaves.
 static bool total_squares(Interp *in, const NodeId node[EXPRESSION_COUNT], double *out) {
     Graph *graph = in->graph;
-    NodeId two = graph_number(graph, 2), centre = mean_of(graph, node[OBSERVED]);
+    NodeId centre = mean_of(graph, node[OBSERVED]);
     if (node[SIGMA]) {
         NodeId sigma = graph_broadcast(graph, node[SIGMA], *graph_shape(graph, node[OBSERVED]));
         NodeId weight = graph_binary(graph, OP_POW, sigma, graph_number(graph, -2));
@@ -232,7 +234,7 @@ static bool total_squares(Interp *in, const NodeId node[EXPRESSION_COUNT], doubl
                               mean_of(graph, weight));
     }
     NodeId gaps = weigh(graph, graph_binary(graph, OP_SUB, node[OBSERVED], centre), node[SIGMA]);
-    return evaluate_number(in, graph_reduce_all(graph, OP_SUM, graph_binary(graph, OP_POW, gaps, two)), out);
+    return evaluate_number(in, graph_sum_of_squares(graph, gaps), out);
 }
 
 // The loss of these residuals, and its slope in each.
@@ -352,8 +354,7 @@ static bool finish(Interp *in, void *context, const Job *job, const Outcome *out
         dof -= (double)job->problem.size;
     }
     if (fitting->loss.kind) {
-        NodeId squares =
-            graph_reduce_all(in->graph, OP_SUM, graph_binary(in->graph, OP_MUL, fit->residuals, fit->residuals));
+        NodeId squares = graph_sum_of_squares(in->graph, fit->residuals);
         g_autoptr(Evaluator) evaluator = evaluator_new(in->diag, &job->problem, 1, &squares);
         if (!evaluator) {
             return false;

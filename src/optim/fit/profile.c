@@ -51,8 +51,7 @@ static Problem problem_over(Arena *arena, const Model *model, const bool *wanted
     problem.parts = parts;
     graph_substitute(graph, 1, &problem.residuals, model->leaf_count, model->leaves, images);
     problem.residuals = graph_reshape(graph, problem.residuals, VECTOR(graph_size(graph, problem.residuals)));
-    problem.objective =
-        graph_reduce_all(graph, OP_SUM, graph_binary(graph, OP_MUL, problem.residuals, problem.residuals));
+    problem.objective = graph_sum_of_squares(graph, problem.residuals);
     return problem;
 }
 

@@ -4,6 +4,7 @@
 #include "diff/lower.h"
 #include "optim/fit/search.h"
 #include "optim/methods/methods.h"
+#include "optim/squares/rows.h"
 
 #include <math.h>
 
@@ -25,6 +26,46 @@ bool fit_measure(Diag *diag, Fit *fit, const double *x) {
         return false;
     }
     fit->measured_at = g_memdup2(x, problem->size * sizeof *x);
+    return true;
+}
+
+static bool is_left_to_auto(const RunOptions *options) {
+    return options->optimizer.method == &auto_method && !options->budget.unit && !options->until.given;
+}
+
+// With many rows, `auto` walks most of the way on a sample of them, and only its last steps and its verdict see all.
+static bool optimize_by_stages(Diag *diag, const Problem *problem, const RunOptions *options, Outcome *outcome) {
+    constexpr int64_t MANY_ROWS = 100'000;
+    constexpr int64_t THINNING = 40;
+    Graph *graph = problem->graph;
+    int64_t rows = problem->residuals ? graph_size(graph, problem->residuals) : 0, count = rows / THINNING;
+    bool is_plain = is_left_to_auto(options) && !options->trace_every && !options->watch && !options->restarts &&
+                    problem->start && problem->constraint_count == 0;
+    NodeId indices = is_plain && rows >= MANY_ROWS ? graph_some_rows(diag, graph, count, rows) : NO_NODE;
+    NodeId picked = indices ? rows_pick(problem, problem->residuals, indices) : NO_NODE;
+    if (!picked) {
+        return optimize(diag, problem, options, outcome);
+    }
+    // Scaled, so that the history's values estimate the whole sum.
+    Problem sample = *problem, whole = *problem;
+    sample.residuals = graph_binary(graph, OP_MUL, graph_number(graph, sqrt((double)rows / (double)count)), picked);
+    sample.objective = graph_sum_of_squares(graph, sample.residuals);
+    RunOptions first = *options, last = *options;
+    first.step_limit = 100;
+    Diag unused;
+    if (!optimize(&unused, &sample, &first, outcome) || outcome->status != STATUS_CONVERGED) {
+        outcome_clear(outcome);
+        return optimize(diag, problem, options, outcome);
+    }
+    whole.start = outcome->x;
+    last.steps_before += outcome->steps;
+    g_auto(Outcome) exact = {};
+    // The sample's optimum may lie outside the domain of another row.
+    if (!optimize(&unused, &whole, &last, &exact)) {
+        outcome_clear(outcome);
+        return optimize(diag, problem, options, outcome);
+    }
+    outcome_continue(outcome, &exact);
     return true;
 }
 
@@ -110,7 +151,7 @@ static bool scout_search(Diag *diag, Scout *scout, SearchOptions how, Start *bes
 static bool solve_from(Diag *diag, const Scout *scout, Start *start, Outcome *outcome) {
     Problem problem = *scout->model.problem;
     problem.start = start->x;
-    if (!optimize(diag, &problem, scout->options, outcome)) {
+    if (!optimize_by_stages(diag, &problem, scout->options, outcome)) {
         return false;
     }
     if (start->x) {
@@ -196,7 +237,6 @@ static bool rescue(Diag *diag, Fit *fit, const RunOptions *options, Outcome *out
                             second.message[0] ? "; " : "");
         double *found = g_steal_pointer(&second.start);
         outcome_continue(outcome, &second);
-        second = (Outcome){};
         g_strlcpy(outcome->message, message, sizeof outcome->message);
         free(outcome->start);
         outcome->start = found;
@@ -228,11 +268,10 @@ bool fit_solve(Diag *diag, Fit *fit, const RunOptions *options, Outcome *outcome
         outcome->evaluations += scout.evaluations;
         return true;
     }
-    if (!optimize(diag, &problem, options, outcome)) {
+    if (!(linear ? optimize : optimize_by_stages)(diag, &problem, options, outcome)) {
         return false;
     }
-    if (linear || !is_auto || problem.batches || options->budget.unit || options->until.given || interrupt_pending() ||
-        outcome->status == STATUS_EARLY_STOP) {
+    if (linear || !is_left_to_auto(options) || interrupt_pending() || outcome->status == STATUS_EARLY_STOP) {
         return true;
     }
     if (outcome->status == STATUS_CONVERGED && !fit_measure(diag, fit, outcome->x)) {

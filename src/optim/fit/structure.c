@@ -1,6 +1,7 @@
 #include "optim/fit/structure.h"
 
 #include "graph/walk.h"
+#include "ops/scalar.h"
 
 typedef enum : uint8_t { FREE, LINEAR, NONLINEAR } Degree;
 
@@ -94,4 +95,13 @@ NodeId graph_couples_rows(const Graph *graph, int count, const NodeId *roots, in
         }
     }
     return NO_NODE;
+}
+
+NodeId graph_some_rows(Diag *diag, Graph *graph, int64_t count, int64_t rows) {
+    g_autoptr(Array) indices = array_new(diag, VECTOR(count));
+    for (int64_t i = 0; indices && i < count; i++) {
+        double within = count < rows ? op_uniform(0, 0, i) : 0;
+        indices->data[i] = MIN(floor((i + within) * rows / count) + 1, rows);
+    }
+    return indices ? graph_data(graph, nullptr, indices) : NO_NODE;
 }

@@ -1,7 +1,6 @@
 #include "optim/fit/tape.h"
 
 #include "graph/walk.h"
-#include "ops/scalar.h"
 #include "optim/squares/rows.h"
 
 #include <math.h>
@@ -11,16 +10,6 @@ constexpr int64_t MOST_ROWS = 1000;
 static bool lies_along(const Shape *shape, const Shape *rows) {
     Shape both = SCALAR;
     return shape_broadcast(shape, rows, &both) && shape_equal(&both, rows);
-}
-
-// One row at random from each of equal stretches, so that a periodic signal is not sampled in step.
-static NodeId pick_rows(Diag *diag, Graph *graph, const Tape *tape) {
-    g_autoptr(Array) rows = array_new(diag, VECTOR(tape->rows));
-    for (int64_t i = 0; rows && i < tape->rows; i++) {
-        double within = tape->rows < tape->all_rows ? op_uniform(0, 0, i) : 0;
-        rows->data[i] = MIN(floor((i + within) * tape->all_rows / tape->rows) + 1, tape->all_rows);
-    }
-    return rows ? graph_data(graph, nullptr, rows) : NO_NODE;
 }
 
 static EntryKind kind_of(const Graph *graph, const Node *node, bool varies, const Shape *rows) {
@@ -98,7 +87,7 @@ bool tape_init(Diag *diag, const Model *model, Tape *tape) {
             tape->entry[position].leaf = leaf;
         }
     }
-    NodeId picked = pick_rows(diag, graph, tape);
+    NodeId picked = graph_some_rows(diag, graph, tape->rows, tape->all_rows);
     if (picked && tape->rows < tape->all_rows && graph_shape(graph, model->residuals)->rank == 1) {
         NodeId fewer = rows_pick(model->problem, model->residuals, picked);
         tape->residuals = fewer ? fewer : model->residuals;
