@@ -108,25 +108,42 @@ static bool build(Interp *in, void *context, const Value *values, Problem *probl
     return true;
 }
 
-static bool refuse_unknown(Interp *in, const Job *job, const Ast *ast, NodeId leaf, bool is_sigma) {
+// Adds to the mend the column that one of these unknowns may have been meant for, or else a list of the columns.
+static bool point_to_columns(Interp *in, const Job *job, int count, const NodeId *leaves) {
     constexpr int MOST_LISTED = 12;
-    Suggestion suggestion = {.typed = graph_node(in->graph, leaf)->name};
-    g_autoptr(GString) columns = g_string_new(nullptr);
-    for (int k = 0; job->data.kind == VALUE_RECORD && k < job->data.record->count; k++) {
-        Name column = field_plain_name(job->data.record->field[k].name);
-        suggestion_offer(&suggestion, column);
-        if (k <= MOST_LISTED) {
-            g_string_append_printf(columns, "%s%s", k ? ", " : "; the columns are ", k < MOST_LISTED ? column : "...");
+    const Record *table = job->data.kind == VALUE_RECORD ? job->data.record : &(Record){};
+    for (int leaf = 0; leaf < count; leaf++) {
+        Suggestion suggestion = {.typed = graph_node(in->graph, leaves[leaf])->name};
+        for (int k = 0; k < table->count; k++) {
+            suggestion_offer(&suggestion, field_plain_name(table->field[k].name));
+        }
+        if (suggestion.best &&
+            (strlen(suggestion.typed) > 1 || g_ascii_strcasecmp(suggestion.typed, suggestion.best) == 0)) {
+            return MEND(in->diag, "did you mean `%s` for `%s`?", suggestion.best, suggestion.typed);
         }
     }
-    diag_set(in->diag, ast->span, "`%s` is not a column and has no value, but %s must follow from the data",
-             suggestion.typed, is_sigma ? "sigma" : "the left side of `~`");
-    if (suggestion.best && strlen(suggestion.typed) > 1) {
-        return MEND(in->diag, "did you mean `%s`?", suggestion.best);
+    for (int k = 0; k < table->count && k <= MOST_LISTED; k++) {
+        diag_mend(in->diag, "%s%s%s", in->diag->mend, k ? ", " : "; the columns are ",
+                  k < MOST_LISTED ? field_plain_name(table->field[k].name) : "...");
     }
-    return MEND(in->diag, "%s%s",
-                is_sigma ? "to estimate the errors too, minimize a likelihood" : "parameters belong on the right",
-                columns->str);
+    return false;
+}
+
+static bool refuse_unknown(Interp *in, const Job *job, const Ast *ast, NodeId leaf, bool is_sigma) {
+    return FAIL(in->diag, ast->span, "`%s` is not a column and has no value, but %s must follow from the data",
+                graph_node(in->graph, leaf)->name, is_sigma ? "sigma" : "the left side of `~`") ||
+           MEND(in->diag,
+                is_sigma ? "to estimate the errors too, minimize a likelihood" : "parameters belong on the right") ||
+           point_to_columns(in, job, 1, &leaf);
+}
+
+// One number is a model for a mean. With more parameters than that, a column's name must be wrong.
+static bool check_model_varies(Interp *in, const Fitting *fitting, const Job *job) {
+    return graph_shape(in->graph, fitting->node[MODEL])->rank > 0 || job->problem.size == 1 || job->trace.has_start ||
+           FAIL(in->diag, fitting->expression[MODEL]->span,
+                "the model reads no column, so it is the same in every row") ||
+           MEND(in->diag, "every name in it that has no value is a parameter") ||
+           point_to_columns(in, job, job->trace.leaf_count, job->trace.leaves);
 }
 
 static bool evaluate_number(Interp *in, NodeId node, double *out) {
@@ -192,6 +209,7 @@ static bool prepare(Interp *in, Fitting *fitting, const Job *job) {
     }
     if (!nodes_of(in, fitting, job->trace.values.list->item, node) || !check_rows(in, fitting, job, node) ||
         !check_measured(in, job, fitting->expression[OBSERVED], node[OBSERVED], false) ||
+        !check_model_varies(in, fitting, job) ||
         (node[SIGMA] && !check_measured(in, job, fitting->expression[SIGMA], node[SIGMA], true))) {
         return false;
     }
