@@ -55,7 +55,7 @@ static void append_reason(GString *out, Nature nature, bool one) {
                                nearby[nature.kind]);
         break;
     case AT_CORNER:
-        g_string_append_printf(out, "the function is not smooth here; the values close by %s", nearby[nature.kind]);
+        g_string_append_printf(out, "pieces of the formula meet here; the values close by %s", nearby[nature.kind]);
         break;
     default: g_string_append(out, "the function is constant here");
     }
@@ -121,10 +121,10 @@ static void describe_convexity(GString *out, const Record *record, const Style *
     } else if (convex.number != 0) {
         g_string_append_printf(out, "convex: %s", report_text(record, "_why"));
     } else {
-        Style exact = {.digits = 14, .width = style->width};
+
         g_string_append(out, concave ? "concave, not convex" : "not convex");
-        describe_point(g_string_append(out, ": the chord from "), record_get(witness.record, "a"), &exact);
-        describe_point(g_string_append(out, " to "), record_get(witness.record, "b"), &exact);
+        describe_exact_point(g_string_append(out, ": the chord from "), record_get(witness.record, "a"), style);
+        describe_exact_point(g_string_append(out, " to "), record_get(witness.record, "b"), style);
         describe_field(g_string_append(out, " passes below the graph\n  halfway, the chord is at "), witness.record,
                        "chord", style);
         describe_field(g_string_append(out, " and the function at "), witness.record, "value", style);

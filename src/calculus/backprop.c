@@ -90,12 +90,16 @@ static void add_locals(Table *table, guint k) {
     g_autofree NodeId *old = g_new(NodeId, k), *copies = g_new(NodeId, k);
     g_autofree guint *positions = g_new(guint, k);
     int count = 0;
-    for (guint earlier = 0; earlier < k; earlier++) {
-        bool used = false;
-        for (int i = first_written_operand(node); i < node->arity; i++) {
-            used = used || node->operand[i] == written_at(table, earlier);
+    for (int i = first_written_operand(node); i < node->arity; i++) {
+        guint earlier = 0;
+        while (earlier < k && written_at(table, earlier) != node->operand[i]) {
+            earlier++;
         }
-        if (used) {
+        bool is_new = earlier < k;
+        for (int j = 0; j < count; j++) {
+            is_new = is_new && positions[j] != earlier;
+        }
+        if (is_new) {
             positions[count] = earlier;
             old[count] = written_at(table, earlier);
             NodeId each = op_is_elementwise(node->op) ? graph_broadcast(graph, old[count], *node->shape) : old[count];

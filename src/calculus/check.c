@@ -6,6 +6,7 @@
 #include "calculus/textbook.h"
 #include "print/show.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
@@ -15,7 +16,7 @@ static void describe_failure(GString *out, const Record *record, const Style *st
     Value at = record_get(record, "at");
     if (at.kind == VALUE_RECORD && at.record->count) {
         g_string_append(out, "at ");
-        describe_point(out, at, &(Style){.digits = 17, .width = style->width});
+        describe_exact_point(out, at, style);
         g_string_append_c(out, ' ');
     }
     g_string_append_printf(out, "%s is ", report_text(record, "_left_is"));
@@ -271,8 +272,8 @@ static bool note_elsewhere(const Check *check, Comparer *comparer) {
     }
     g_auto(Value) point = NO_VALUE;
     if (outcome.witness && subject_point_value(subject, outcome.witness, &point)) {
-        describe_point(g_string_append(check->notes, "\n  but not everywhere: they differ at "), point,
-                       &(Style){.digits = 17});
+        describe_exact_point(g_string_append(check->notes, "\n  but not everywhere: they differ at "), point,
+                             &(Style){.digits = 7});
     }
     return true;
 }
@@ -338,8 +339,10 @@ static bool check_values(const Check *check, Record *record, const double *typic
         return false;
     }
     double digits = outcome.witness ? digits_apart(&comparer, finding) : 0;
-    if (digits > 17) {
-        g_string_append_printf(check->notes, "\n  the two numbers first differ near digit %.0f", digits - 2);
+    double gap = oracle_size(finding.oracle, comparer.node[DIFFERENCE], finding.element) * M_LN2 / M_LN10;
+    if (finding.agreement == SIDES_DIFFER && (digits > 17 || gap < DBL_MIN_10_EXP)) {
+        g_string_append_printf(check->notes, "\n  the sides differ by about 1e%.0f, too little to show in float64",
+                               gap);
     }
     if (comparer.nearest->arithmetic->fell_back) {
         g_string_append(check->notes, "\n  part of this is computed only in float64, so about 10 digits were compared");
@@ -347,7 +350,7 @@ static bool check_values(const Check *check, Record *record, const double *typic
     if (comparer.too_fine && !outcome.witness) {
         g_string_append(check->notes, "\n  it holds terms so small that only the first 1,000 digits were compared");
     }
-    report_set(record, "_digits", value_number(fmin(digits, 17)));
+    report_set(record, "_digits", value_number(digits > 17 ? 0 : digits));
     report_set(record, "_points", value_number(outcome.agreed));
     report_set(record, "_near", value_truth(near));
     return add_fields(check, record, shown, finding.oracle, comparer.node, check->left.value);

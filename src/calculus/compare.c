@@ -105,7 +105,7 @@ void comparer_clear(Comparer *comparer) {
 }
 
 // A copy in which each number that float64 has rounded is moved by about that rounding. The caller frees it.
-static double *blurred(Comparer *comparer, const double *numbers, int64_t count, Rounding rounding) {
+static double *blurred(Comparer *comparer, const double *numbers, int64_t count, Arithmetic *arithmetic) {
     double *copy = g_memdup2(numbers, count * sizeof *copy), largest = 0;
     for (int64_t i = 0; i < count; i++) {
         largest = isfinite(numbers[i]) ? fmax(largest, fabs(numbers[i])) : largest;
@@ -114,7 +114,7 @@ static double *blurred(Comparer *comparer, const double *numbers, int64_t count,
         if (digits_of(numbers[i]) >= COMPUTED_DIGITS) {
             // What is this small beside its neighbours may be nothing but rounding, like a zero of inv(A).
             bool noise = fabs(numbers[i]) < 16 * COMPUTED_DOUBT * largest;
-            copy[i] = blur_number(numbers[i], noise ? 0.5 : COMPUTED_DOUBT, rounding);
+            copy[i] = arithmetic_blur(arithmetic, numbers[i], noise ? 0.5 : COMPUTED_DOUBT);
             comparer->rough = true;
         }
     }
@@ -127,7 +127,7 @@ static bool blur_globals(Comparer *comparer, Oracle *oracle) {
         const Node *node = graph_node(oracle->graph, oracle->walk.id[at]);
         if (node->op == OP_DATA || (node->op == OP_NUMBER && (node->name || comparer->one_point))) {
             g_autofree const double *numbers = blurred(comparer, node->op == OP_DATA ? node->array->data : &node->value,
-                                                       shape_size(node->shape), oracle->arithmetic->rounding);
+                                                       shape_size(node->shape), oracle->arithmetic);
             if (!oracle_bind(comparer->subject->diag, oracle, (Bindings){1, &oracle->walk.id[at], &numbers})) {
                 return false;
             }
@@ -139,7 +139,7 @@ static bool blur_globals(Comparer *comparer, Oracle *oracle) {
 static bool run_blurred(Comparer *comparer, Oracle *oracle, const double *point) {
     const Subject *subject = comparer->subject;
     g_autofree double *moved =
-        comparer->one_point ? blurred(comparer, point, subject->size, oracle->arithmetic->rounding) : nullptr;
+        comparer->one_point ? blurred(comparer, point, subject->size, oracle->arithmetic) : nullptr;
     return subject_run(subject, oracle, moved ? moved : point);
 }
 
@@ -191,7 +191,8 @@ static Finding look_closer(const Comparer *comparer) {
     bool all_real = true, rough = comparer->rough || inward->arithmetic->fell_back;
     for (int64_t i = 0, count = graph_size(inward->graph, right); i < count; i++) {
         int real = (oracle_size(inward, right, i) < INFINITY) + (oracle_size(outward, right, i) < INFINITY);
-        if (real == 0 && spread_of(comparer, inward) < inward->arithmetic->bits) {
+        if (real == 0 && !(oracle_size(comparer->nearest, right, i) < INFINITY) &&
+            spread_of(comparer, inward) < inward->arithmetic->bits) {
             return (Finding){SIDES_NOT_REAL, i, inward};
         }
         if (real == 2 && is_steady(comparer, outward, i) && (!rough || is_steady(comparer, comparer->nearest, i))) {

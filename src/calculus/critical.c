@@ -7,6 +7,7 @@
 #include "exec/program.h"
 #include "ops/dense.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,6 +52,15 @@ static bool is_new(Search *search, const double *point, double tolerance) {
     return true;
 }
 
+// After a run at the point. A value that is no more than the effect of rounding the point is 0.
+static double value_meant(const Survey *survey, const double *point) {
+    double value = oracle_number(survey->first, survey->value, 0), effect = 0;
+    for (int64_t j = 0; j < survey->subject->size; j++) {
+        effect += fabs(oracle_number(survey->first, survey->gradient, j) * point[j]) * DBL_EPSILON;
+    }
+    return fabs(value) <= effect && isfinite(effect) ? 0 : value;
+}
+
 // Lists the point if it is critical. Of a whole curve of them, one stands for all.
 static bool consider(Search *search, const double *point, bool *critical) {
     Survey *survey = search->survey;
@@ -63,7 +73,7 @@ static bool consider(Search *search, const double *point, bool *critical) {
     if (!survey_classify(survey, point, &found.nature) || !subject_run(survey->subject, survey->first, point)) {
         return false;
     }
-    found.value = oracle_number(survey->first, survey->value, 0);
+    found.value = value_meant(survey, point);
     // A plateau is where float64 runs out, or a constant piece; neither is what is looked for.
     *critical = found.nature.kind != KIND_NONE && found.nature.evidence != ON_PLATEAU;
     bool repeats = false;
@@ -235,7 +245,7 @@ bool survey_critical_points(Survey *survey, bool convex, List *points, bool *com
         }
         report_set(entry.record, "value", value_number(critical->value));
         report_set(entry.record, "kind", value_text(POINT_KINDS[critical->nature.kind]));
-        const char *remark = critical->nature.evidence == AT_CORNER ? "not smooth there" : "";
+        const char *remark = critical->nature.evidence == AT_CORNER ? "where pieces of the formula meet" : "";
         bool shared = critical->nature.has_equals && critical->nature.evidence != BY_HESSIAN;
         report_set(entry.record, "_remark", value_text(shared ? "points next to it have the same value" : remark));
     }

@@ -109,6 +109,9 @@ static bool rule_for(Derivation *derivation, NodeId pending, Rule *out) {
                    .HOLE('b') = b,
                    .HOLE('p') = graph_derivative(graph, a, x),
                    .HOLE('q') = graph_derivative(graph, b, x)};
+    if (node->op == OP_MUL && varying != BOTH && (a == x || b == x)) {
+        holes.HOLE('p') = holes.HOLE('q') = graph_number(graph, 1);
+    }
     for (size_t k = 0; k < G_N_ELEMENTS(RULES); k++) {
         if (RULES[k].op == node->op && RULES[k].varying == varying) {
             NodeId result = RULES[k].result ? template_build(graph, RULES[k].result, &holes, graph_elementwise)
@@ -215,6 +218,12 @@ static bool take_step(Derivation *derivation, NodeId *formula) {
     return formula_size(graph, *formula) > LONGEST_LINE || add_step(derivation, first.name, "= ", *formula, false);
 }
 
+// How many derivatives the formula is, one of the other.
+static int order_of(const Graph *graph, NodeId id) {
+    const Node *node = graph_node(graph, id);
+    return node->op == OP_DERIVATIVE ? 1 + order_of(graph, node->operand[0]) : node->has_derivative;
+}
+
 static bool derive_by_rules(Derivation *derivation, NodeId derivative) {
     Graph *graph = derivation->graph;
     g_autoptr(GString) heading = g_string_new("");
@@ -225,7 +234,13 @@ static bool derive_by_rules(Derivation *derivation, NodeId derivative) {
     for (int step = 0; ok && step < MOST_STEPS && graph_node(graph, formula)->has_derivative &&
                        formula_size(graph, formula) <= LONGEST_LINE;
          step++) {
+        int order = order_of(graph, formula);
         ok = take_step(derivation, &formula);
+        // A first derivative is tidied up before the second is taken.
+        if (ok && order > 1 && order_of(graph, formula) < order) {
+            formula = simplify(graph, formula);
+            ok = formula_size(graph, formula) > LONGEST_LINE || add_step(derivation, "simplify", "= ", formula, false);
+        }
     }
     bool finished = !graph_node(graph, formula)->has_derivative && formula_size(graph, formula) <= LONGEST_LINE;
     ok = ok && add_step(derivation, finished ? "simplify" : "and so on", "= ", derivative, true);
@@ -234,9 +249,13 @@ static bool derive_by_rules(Derivation *derivation, NodeId derivative) {
 }
 
 static bool is_short_polynomial(const Subject *subject, NodeId function) {
+    g_auto(Walk) walk = graph_walk(subject->graph, 1, &function);
+    bool numbers = true;
+    for (int at = 0; at < walk.count; at++) {
+        numbers = numbers && graph_shape(subject->graph, walk.id[at])->rank == 0;
+    }
     int degree = graph_bend(subject->graph, function).degree;
-    return subject->size == 1 && !graph_node(subject->graph, function)->has_derivative &&
-           graph_shape(subject->graph, function)->rank == 0 && degree >= 1 && degree <= HIGHEST_DEGREE &&
+    return subject->size == 1 && numbers && degree >= 1 && degree <= HIGHEST_DEGREE &&
            formula_size(subject->graph, function) <= SHORT_POLYNOMIAL;
 }
 
@@ -308,7 +327,7 @@ static bool derive_backwards(Derivation *derivation, NodeId function, int leaf_c
         }
         NodeId adjoint =
             k < leaf_count ? graph_derivative(graph, function, written[k]) : stage_adjoint(graph, &stages, k);
-        say(g_string_truncate(words, 0), graph, "by {u}:  ", &(Holes){.HOLE('u') = written[k]});
+        say(g_string_truncate(words, 0), graph, "∂/∂({u}) = ", &(Holes){.HOLE('u') = written[k]});
         ok = !wanted || (lower_for_reading(subject->diag, graph, 1, &adjoint) &&
                          add_step(derivation, rule_into(derivation, &stages, k), words->str,
                                   without_stages(graph, adjoint), true));

@@ -101,6 +101,7 @@ Line line_new(const Subject *subject, const double *base, int64_t coordinate, in
         }
         for (int k = 1; k <= 16 * per_decade; k++) {
             insert_place(line.grid, sign * 0.4321 * k / per_decade);
+            insert_place(line.grid, sign * 6.1234 * k / per_decade);
         }
     }
     return line;

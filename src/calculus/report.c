@@ -1,5 +1,6 @@
 #include "calculus/report.h"
 
+#include "calculus/subject.h"
 #include "diff/lower.h"
 #include "print/formula.h"
 #include "print/show.h"
@@ -86,6 +87,17 @@ void describe_point(GString *out, Value point, const Style *style) {
         g_string_append(out, " = ");
         show_value_inline(out, point.record->field[k].value, style);
     }
+}
+
+void describe_exact_point(GString *out, Value point, const Style *style) {
+    Style exact = *style;
+    int64_t count = value_count_numbers(point);
+    g_autofree double *numbers = g_new(double, count + 1);
+    value_flatten(point, numbers);
+    for (int64_t k = 0; k < count; k++) {
+        exact.digits = MAX(exact.digits, digits_of(numbers[k]));
+    }
+    describe_point(out, point, &exact);
 }
 
 void describe_fixed(GString *out, const Record *record, const Style *style) {

@@ -26,6 +26,8 @@ void describe_verdict(GString *out, bool ok, const Style *style);
 void describe_field(GString *out, const Record *record, const char *name, const Style *style);
 // "x = 1, y = 2".
 void describe_point(GString *out, Value point, const Style *style);
+// With all the digits that it takes to type the point again.
+void describe_exact_point(GString *out, Value point, const Style *style);
 // A last line on the names that were held fixed, where there are any.
 void describe_fixed(GString *out, const Record *record, const Style *style);
 

@@ -30,7 +30,9 @@ static bool is_full(const Samples *samples) {
 
 static void add(Samples *samples, const double *point) {
     if (!is_full(samples)) {
-        g_ptr_array_add(samples->points, g_memdup2(point, samples->subject->size * sizeof *point));
+        // Even a point of no numbers has an address.
+        double *copy = g_new(double, samples->subject->size + 1);
+        g_ptr_array_add(samples->points, memcpy(copy, point, samples->subject->size * sizeof *point));
     }
 }
 

@@ -82,7 +82,8 @@ static bool judge_direction(Secants *secants, double tangent, const char *name, 
             return false;
         }
         double miss = fabs(limits[side] - tangent);
-        closes[side] = miss <= (rough ? 1e-5 : 1e-12) * fabs(tangent) || miss <= 1e-2 * fabs(earlier - tangent);
+        closes[side] =
+            isfinite(miss) && miss <= fmax((rough ? 1e-5 : 1e-12) * fabs(tangent), 1e-2 * fabs(earlier - tangent));
     }
     // At the edge of the domain, one side is all there is.
     if (notes->len ||

@@ -85,7 +85,6 @@ static const struct {
     {LOGARITHM, "p*log(c)/u", "yours has the factor log({c}) in the derivative of {y}; it belongs in the denominator"},
     {CONSTANT_TERM, "y", "yours keeps the constant term {y}, whose derivative is 0"},
     {CONSTANT_TERM, "1", "yours has 1 for the derivative of the constant term {y}, which is 0"},
-    {MULTIPLE, "d + u", "yours uses the product rule on {y} as if {c} varied too; it is a constant factor"},
     {ANY, "y", "yours leaves {y} as it is; its derivative is {D}"},
 };
 constexpr int SLIP_COUNT = G_N_ELEMENTS(SLIPS);

@@ -225,7 +225,12 @@ bool survey_classify(Survey *survey, const double *point, Nature *out) {
     }
     g_autofree double *values = g_new(double, 3 * n + n * n);
     double *beside = values + n, *near = beside + n, *vectors = near + n;
-    nudge(subject, point, NUDGE, near);
+    // Unless the point is exact, a curvature that a nudge changes much may well be 0 at the true one.
+    bool exact = true;
+    for (int64_t i = 0; i < n; i++) {
+        exact = exact && oracle_size(survey->first, survey->gradient, i) == -INFINITY;
+    }
+    nudge(subject, point, exact ? 0 : NUDGE, near);
     if (!survey_eigen(survey, point, values, vectors) || !survey_eigen(survey, near, beside, nullptr)) {
         return false;
     }

@@ -2,18 +2,22 @@
 
 #include "base/library.h"
 #include "base/number.h"
+#include "ops/scalar.h"
 
-#include <math.h>
 #include <mpfr.h>
 #include <stdlib.h>
-#include <string.h>
 
-double blur_number(double value, double amount, Rounding rounding) {
-    uint64_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    uint64_t mixed = bits * (rounding == ROUND_INWARD ? 0x9E3779B97F4A7C15U : 0xD1B54A32D192ED03U);
-    double share = 0.5 + (double)(mixed >> 40U & 0xFFFFU) / 0x20000;
-    return rounding == ROUND_NEAREST ? value : value * (1 + (mixed >> 63U ? amount : -amount) * share);
+// In (0, 1), and the same on every run.
+static double draw(Arithmetic *self) {
+    return op_uniform(self->rounding, 0, (double)self->draws++);
+}
+
+double arithmetic_blur(Arithmetic *arithmetic, double value, double amount) {
+    if (arithmetic->rounding == ROUND_NEAREST) {
+        return value;
+    }
+    double share = draw(arithmetic) - 0.5;
+    return value * (1 + amount * (share + copysign(0.5, share)));
 }
 
 // float64.
@@ -145,6 +149,15 @@ static Real *spare(Arithmetic *self, int k) {
     return real_at((Reals){(char *)(self + 1), self->size}, k);
 }
 
+// `inexact` is what the MPFR function that made the number returned.
+static void scramble(Arithmetic *self, Real *number, int inexact) {
+    mpfr_ptr head = (mpfr_ptr)number;
+    if (inexact && self->rounding != ROUND_NEAREST && mpfr_regular_p(head)) {
+        mp_limb_t noise = 1 + (mp_limb_t)(draw(self) * 0x1p24), unused = -(mp_limb_t)self->bits % GMP_NUMB_BITS;
+        *(mp_limb_t *)mpfr_custom_get_significand(head) ^= noise << unused;
+    }
+}
+
 // exp(-|a|), which cannot overflow.
 static Real *decay(Arithmetic *self, const Real *a) {
     Real *small = spare(self, FIRST);
@@ -189,7 +202,7 @@ static void precise_compose(Arithmetic *self, Op op, Real *out, const Real *a, c
         return;
     case OP_LGAMMA: {
         int sign;
-        mpfr.lgamma((mpfr_ptr)out, &sign, (mpfr_srcptr)a, direction(self));
+        scramble(self, out, mpfr.lgamma((mpfr_ptr)out, &sign, (mpfr_srcptr)a, direction(self)));
         return;
     }
     default: break;
@@ -197,11 +210,13 @@ static void precise_compose(Arithmetic *self, Op op, Real *out, const Real *a, c
     if (op_is_comparison(op)) {
         precise_set(out, precise_holds(op, a, b));
     } else if (op == OP_POLYGAMMA && likeness(a) == 0) {
-        mpfr.digamma((mpfr_ptr)out, (mpfr_srcptr)b, direction(self));
-    } else {
+        scramble(self, out, mpfr.digamma((mpfr_ptr)out, (mpfr_srcptr)b, direction(self)));
+    } else if (op == OP_POLYGAMMA) {
         self->fell_back = true;
-        double value = op_apply(op, precise_get(a), b ? precise_get(b) : 0, c ? precise_get(c) : 0);
-        precise_set(out, op == OP_UNIFORM ? value : blur_number(value, FALLBACK_DOUBT, self->rounding));
+        double value = op_polygamma(precise_get(a), arithmetic_blur(self, precise_get(b), FALLBACK_DOUBT / 64));
+        precise_set(out, arithmetic_blur(self, value, FALLBACK_DOUBT));
+    } else {
+        precise_set(out, op_apply(op, precise_get(a), b ? precise_get(b) : 0, c ? precise_get(c) : 0));
     }
 }
 
@@ -211,9 +226,10 @@ static void precise_apply(Arithmetic *self, Op op, Real *out, const Real *a, con
     } else if (!mpfr.of_op[op]) {
         precise_compose(self, op, out, a, b, c);
     } else if (op_info[op].arity == 1) {
-        ((PreciseUnary *)mpfr.of_op[op])((mpfr_ptr)out, (mpfr_srcptr)a, direction(self));
+        scramble(self, out, ((PreciseUnary *)mpfr.of_op[op])((mpfr_ptr)out, (mpfr_srcptr)a, direction(self)));
     } else {
-        ((PreciseBinary *)mpfr.of_op[op])((mpfr_ptr)out, (mpfr_srcptr)a, (mpfr_srcptr)b, direction(self));
+        scramble(self, out,
+                 ((PreciseBinary *)mpfr.of_op[op])((mpfr_ptr)out, (mpfr_srcptr)a, (mpfr_srcptr)b, direction(self)));
     }
 }
 

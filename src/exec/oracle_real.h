@@ -8,14 +8,15 @@ constexpr int FLOAT64_BITS = 53;
 
 typedef struct Real Real;
 
-// A result that comes out the same both inward and outward owes nothing to rounding. float64 always rounds to nearest.
+// Inward and outward also scramble the last digits of each inexact result, so what comes out the same under both owes
+// nothing to rounding. float64 always rounds to nearest.
 typedef enum : uint8_t { ROUND_NEAREST, ROUND_INWARD, ROUND_OUTWARD } Rounding;
 
 typedef struct Arithmetic Arithmetic;
 struct Arithmetic {
     int bits;
     size_t size;    // of one Real, in bytes
-    bool fell_back; // some result has had only float64's digits: polygamma past digamma, a random number, a command
+    bool fell_back; // some result has had only float64's digits: polygamma past digamma, or a command
     void (*prepare)(const Arithmetic *self, Real *number);
     void (*set)(Real *out, double value);
     void (*set_decimal)(Real *out, double value); // the shortest decimal that rounds to `value`
@@ -26,6 +27,7 @@ struct Arithmetic {
     // An operation on elements. `out` may be an operand; those past the arity may be null.
     void (*apply)(Arithmetic *self, Op op, Real *out, const Real *a, const Real *b, const Real *c);
     Rounding rounding;
+    uint64_t draws; // of the scrambling
 };
 
 // FLOAT64_BITS gives float64; more bits load MPFR. Give it back with g_free.
@@ -33,7 +35,7 @@ struct Arithmetic {
 
 // Stands in for rounding where a value has only float64's digits: unless to nearest, moves it by up to `amount` of
 // itself, in a way that looks random.
-double blur_number(double value, double amount, Rounding rounding);
+double arithmetic_blur(Arithmetic *arithmetic, double value, double amount);
 
 typedef struct {
     char *bytes;

@@ -1,8 +1,10 @@
 #include "graph/curvature.h"
 
+#include "graph/template.h"
 #include "graph/walk.h"
 
 #include <math.h>
+#include <string.h>
 
 // What can be proved of a node. Each of them includes that the node's domain is convex.
 enum : uint8_t {
@@ -184,6 +186,30 @@ static Facts raised(Facts base, Facts exponent) {
     return base.degree == 0 && base.low > 0 ? applied(OP_EXP, product(rate, exponent)) : NOTHING;
 }
 
+static Facts choice(const Proof *proof, const Node *node) {
+    Facts otherwise = operand(proof, node, 2), out = either(operand(proof, node, 1), otherwise);
+    // The library's way to write that 0*log(0) is 0: the branch has the product's value wherever that has one.
+    Holes holes = {};
+    if (graph_is_literal(proof->graph, node->operand[1], 0) &&
+        template_match(proof->graph, "w == 0 and l == n", node->operand[0], &holes) &&
+        template_match(proof->graph, "w*l", node->operand[2], &holes)) {
+        return otherwise;
+    }
+    return operand(proof, node, 0).degree == 0 ? out : between(out.low, out.high);
+}
+
+// The library's `huber` is convex, though the pieces that it is written in do not show it.
+static Facts called(const Proof *proof, const Node *node) {
+    Facts out = operand(proof, node, 0);
+    bool convex = strcmp(node->name, "huber") == 0;
+    for (int k = 1; convex && k < node->arity; k++) {
+        Facts argument = operand(proof, node, k);
+        convex = k <= 2 ? has(argument, IS_AFFINE) : argument.degree == 0 && argument.low >= 0;
+    }
+    out.is |= when(convex, IS_CONVEX);
+    return out;
+}
+
 static Facts of_data(const Array *array) {
     Facts out = {0, 0, INFINITY, -INFINITY};
     for (int64_t i = 0; i < array->size; i++) {
@@ -202,8 +228,8 @@ static Facts derive(const Proof *proof, const Node *node) {
     case OP_DATA: return of_data(node->array);
     case OP_RANGE: return between(node->value, node->value + (double)node->shape->dim[0] - 1);
     case OP_UNKNOWN: return (Facts){IS_AFFINE, 1, -INFINITY, INFINITY};
+    case OP_CALL: return called(proof, node);
     case OP_VARIABLE:
-    case OP_CALL:
     case OP_RESHAPE:
     case OP_VIEW:
     case OP_GATHER: return a;
@@ -235,10 +261,7 @@ static Facts derive(const Proof *proof, const Node *node) {
         out.is &= ~(unsigned)LOG_CONVEX;
         return out;
     }
-    case OP_IF: {
-        Facts out = either(b, operand(proof, node, 2));
-        return a.degree == 0 ? out : between(out.low, out.high);
-    }
+    case OP_IF: return choice(proof, node);
     case OP_JOIN:
         for (int k = 1; k < node->arity; k++) {
             a = either(a, operand(proof, node, k));
