@@ -25,7 +25,7 @@ static void append_node(GString *out, const Graph *graph, NodeId id, int positio
         append_text(out, graph_is_transpose(graph, id) ? "transpose" : op_info[node->op].name);
     }
     if (node->shape->rank) {
-        g_string_append_printf(out, "\\n%s", shape_extents(node->shape).text);
+        g_string_append_printf(out, "\\nshape %s", shape_extents(node->shape).text);
     }
     g_string_append(out, node->arity ? "\"" : "\", shape=box");
     g_string_append(out, node->op == OP_UNKNOWN ? ", style=filled, fillcolor=lightblue];\n" : "];\n");

@@ -204,7 +204,7 @@ static Phrase *spell_node(const Speller *s, NodeId id, Phrase **operand) {
     case OP_VARIABLE: return operand[0];
     case OP_DERIVATIVE: return spell_derivative(s, node, operand[0], operand[1]);
     case OP_CALL:
-        if (p->notation == NOTATION_LATEX && strcmp(node->name, "log") == 0 && node->arity == 3) {
+        if (p->notation == NOTATION_LATEX && g_strcmp0(node->name, "log") == 0 && node->arity == 3) {
             return SAY(p, LEVEL_ATOM, "", "\\log_{$0}\\left($0\\right)", operand[2], operand[1]);
         }
         return phrase_call(p, node->name, node->arity - 1, operand + 1);

@@ -61,6 +61,13 @@ static int compare_kernels(Algebra *al, Kernel *a, Kernel *b) {
     }
     if (a->kind == KERNEL_LEAF) {
         const Node *p = graph_node(al->graph, a->written.node), *q = graph_node(al->graph, b->written.node);
+        if (p->op == OP_VIEW && q->op == OP_VIEW && p->operand[0] == q->operand[0]) {
+            ViewMap first = node_map(al->graph, p), second = node_map(al->graph, q);
+            for (int k = 0; k < MAX_RANK && !order; k++) {
+                order = (first.start[k] > second.start[k]) - (first.start[k] < second.start[k]);
+            }
+            return order ? order : a->id - b->id;
+        }
         order = p->name && q->name ? name_compare(p->name, q->name) : !p->name - !q->name;
         order = order ? order : a->written.cost - b->written.cost;
     } else if (a->kind == KERNEL_FUNCTION) {
