@@ -2,10 +2,14 @@
 
 #include "optim/vector.h"
 
-typedef enum : uint8_t { VALUE, GRADIENT, PRODUCT, NOISE, SLOPE_NOISE, SATURATION, QUANTITY_COUNT } Quantity;
+typedef enum : uint8_t { VALUE, GRADIENT, PRODUCT, HESSIAN, NOISE, SLOPE_NOISE, SATURATION, QUANTITY_COUNT } Quantity;
 
 // What an inner command's answer is good to, relative to its size.
 constexpr double COMMAND_ACCURACY = 1e-10;
+
+// With so few unknowns and so much work, a Hessian has a program of its own, which passes over the data once.
+constexpr int64_t FUSED_UNKNOWNS = 8;
+constexpr double FUSED_WORK = 1e6;
 
 struct Objective {
     const Problem *problem;
@@ -81,6 +85,29 @@ static NodeId slope_node(const Objective *objective) {
                             graph_binary(problem->graph, OP_MUL, gradient, objective->direction_node));
 }
 
+// Takes the part itself out of a join of numbers, so that the others need not be computed.
+static NodeId element_of(Graph *graph, NodeId vector, int64_t i) {
+    const Node *node = graph_node(graph, vector);
+    bool is_part = node->op == OP_JOIN && node->arity == shape_size(node->shape) &&
+                   graph_shape(graph, node->operand[i])->rank == 0;
+    return is_part ? node->operand[i] : graph_pick(graph, vector, 0, i);
+}
+
+// The whole matrix as a vector, with each pair of unknowns worked out once.
+static NodeId hessian_node(const Problem *problem) {
+    Graph *graph = problem->graph;
+    int64_t n = problem->size;
+    NodeId elements[FUSED_UNKNOWNS * FUSED_UNKNOWNS];
+    for (int64_t i = 0; i < n; i++) {
+        NodeId slope = element_of(graph, problem_gradient(problem, problem->objective), i);
+        NodeId row = problem_gradient(problem, slope);
+        for (int64_t j = 0; j <= i; j++) {
+            elements[i * n + j] = elements[j * n + i] = element_of(graph, row, j);
+        }
+    }
+    return graph_join(graph, 0, 1, (int)(n * n), elements);
+}
+
 Evaluator *evaluator_new_with(Diag *diag, const Problem *problem, NodeId input, const double *numbers, int count,
                               const NodeId *nodes) {
     int known = problem->inputs.count;
@@ -102,6 +129,7 @@ static Evaluator *compile(Objective *objective, Quantity quantity) {
     switch (quantity) {
     case GRADIENT: nodes[1] = problem_gradient(problem, problem->objective); break;
     case PRODUCT: nodes[0] = problem_gradient(problem, slope_node(objective)); break;
+    case HESSIAN: nodes[0] = hessian_node(problem); break;
     case NOISE: nodes[0] = traits_noise(diag, problem, problem->objective); break;
     case SLOPE_NOISE: nodes[0] = traits_noise(diag, problem, slope_node(objective)); break;
     case SATURATION: nodes[0] = traits_saturation(problem); break;
@@ -186,11 +214,13 @@ void objective_hessian_product(Objective *objective, const double *x, const doub
 
 void objective_hessian(Objective *objective, const double *x, double *hessian) {
     int64_t n = objective->problem->size;
-    if (!has_direction(objective)) {
+    const Traits *traits = objective_traits(objective);
+    bool is_fused = n <= FUSED_UNKNOWNS && traits->work > FUSED_WORK && !traits->has_command;
+    if (is_fused ? !evaluate(objective, HESSIAN, x, &hessian) : !has_direction(objective)) {
         fill_nan(n * n, hessian);
         return;
     }
-    for (int64_t i = 0; i < n; i++) {
+    for (int64_t i = 0; i < n && !is_fused; i++) {
         vector_zero(n, objective->direction);
         objective->direction[i] = 1;
         multiply_direction(objective, x, hessian + i * n);

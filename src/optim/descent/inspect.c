@@ -8,13 +8,13 @@ constexpr double CHEAP = 2e4;
 // Nudges the point, and keeps in `direction` the unknowns whose gradient does not answer as the Hessian says. With
 // none, the Hessian holds over a far longer distance than Newton's step, so a positive one proves a minimum
 // (Kantorovich).
-static bool is_quadratic(const Inspection *look) {
+static bool is_quadratic(const Inspection *look, double size) {
     const Model *model = look->model;
     const Point *at = model->at;
     Point *trial = &look->prober->trial;
     int64_t n = model->n;
     double *nudge = look->direction;
-    double size = objective_traits(model->objective)->has_command ? 1e-4 : 1e-6;
+
     double extent = model_extent(model), largest = vector_largest(n, model->reach, nullptr);
     vector_random(n, 0, nudge);
     for (int64_t i = 0; i < n; i++) {
@@ -93,13 +93,29 @@ static bool probe_doubts(const Inspection *look, Finding *finding) {
     return true;
 }
 
+// The point may lie on the border of two pieces, of which the derivatives see only one.
+static bool probe_pieces(const Inspection *look, Finding *finding) {
+    const Model *model = look->model;
+    int64_t n = model->n, axes = objective_traits(model->objective)->work < CHEAP && n > 1 && n <= 12 ? n : 0;
+    for (int64_t k = 0; k <= axes; k++) {
+        vector_random(n, 1, look->direction);
+        for (int64_t i = 0; i < n; i++) {
+            look->direction[i] *= (k == axes || k == i) * (model->reach[i] > 0 ? model->reach[i] : 1);
+        }
+        if (!probe(look, finding)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 // The ways along which a value that fades away would do so: the step that is left, the way here, and outwards.
 static bool probe_ways_out(const Inspection *look, Finding *finding) {
     const Model *model = look->model;
     int64_t n = model->n;
     const double *x = model->at->x;
     for (int64_t i = 0; i < n; i++) {
-        look->direction[i] = fabs(look->step[i]) > 1e-7 * model->reach[i] ? look->step[i] : 0;
+        look->direction[i] = x[i] != 0 && fabs(look->step[i]) > 1e-7 * model->reach[i] ? look->step[i] : 0;
         finding->is_soft |= look->direction[i] != 0;
     }
     if (!finding->is_soft) {
@@ -132,10 +148,11 @@ static int64_t find_idle_unknown(const Inspection *look) {
 Finding inspect_point(const Inspection *inspection) {
     Model *model = inspection->model;
     Finding finding = {.ground = GROUND_MINIMUM};
-    if (!probe_doubts(inspection, &finding)) {
+    if (!probe_doubts(inspection, &finding) ||
+        (objective_traits(model->objective)->is_piecewise && !probe_pieces(inspection, &finding))) {
         return finding;
     }
-    bool holds = is_quadratic(inspection);
+    bool holds = is_quadratic(inspection, objective_traits(model->objective)->has_command ? 1e-4 : 1e-6);
     if (!holds) {
         finding.is_soft = true;
         if (!probe(inspection, &finding)) {
@@ -146,7 +163,8 @@ Finding inspect_point(const Inspection *inspection) {
         return finding;
     }
     finding.is_corner = !holds && has_corner(inspection);
-    finding.is_flat |= model->lowest < NO_CURVATURE && !finding.is_corner;
+    finding.is_flat |=
+        !finding.is_corner && (model->lowest < NO_CURVATURE || (!holds && !is_quadratic(inspection, 1e-11)));
     int64_t idle = finding.is_flat ? find_idle_unknown(inspection) : -1;
     if (idle >= 0 && objective_is_saturated(model->objective, model->at->x)) {
         return (Finding){.ground = GROUND_PLATEAU, .unknown = idle};

@@ -36,6 +36,7 @@ struct Newton {
         double fall, first_fall;
         int escapes, hidden_escapes, idle_steps;
         Finding finding;
+        Finding foreseen; // for the point that the last step went to
     } course;
 };
 
@@ -216,8 +217,12 @@ static Move advance_far(Newton *self, Point *at, double fall) {
         double value = self->next.value;
         double t = probe_extend(&self->prober, at, self->step, &self->next, &ground);
         if (ground != GROUND_UNKNOWN) {
+            // The point that is kept should be of some use: one where the value has levelled off, or else a near one.
+            if (ground == GROUND_FALLS || vector_largest(n, self->next.x, nullptr) > ENDLESS) {
+                point_along(self->objective, at->x, 1, self->step, &self->next);
+            }
             vector_scale(n, t, self->step, self->step);
-            return end_at(self, probe_blame(&self->prober, ground, at->x, self->step));
+            self->course.foreseen = probe_blame(&self->prober, ground, at->x, self->step);
         }
         fall += fmax(value - self->next.value, 0);
         self->course.is_near &= t == 1;
@@ -236,7 +241,11 @@ static bool zeros_are_better(Newton *self, const Point *at, const double *sizes,
         return false;
     }
     if (!point_along(self->objective, at->x, 1, move, &self->next)) {
-        return self->next.value == -INFINITY;
+        // The tip of sqrt(x^2 + y^2) has a value but no slope. The probes will judge it by values.
+        for (int64_t i = 0; i < n; i++) {
+            self->next.gradient[i] = isfinite(self->next.gradient[i]) ? self->next.gradient[i] : 0;
+        }
+        return self->next.value < at->value;
     }
     double rise = self->next.value - at->value, slope = dense_dot(n, self->next.gradient, move);
     if (rise > 0 && rise > noise_at(self, at)) {
@@ -266,18 +275,6 @@ static bool is_swamped(Newton *self, const Point *at) {
            noise_at(self, at) > fmax(1e-3 * (self->trail.first_value - at->value), 100 * value_grain(at->value));
 }
 
-// An unknown that has leapt so far from its start that it has no effect any more, or -1.
-static int64_t find_castaway(const Newton *self, const Point *at) {
-    double little = 1e-6 * fmin(self->trail.first_value - at->value, fabs(at->value));
-    for (int64_t i = 0; i < self->n; i++) {
-        double start = fabs(self->trail.start[i]), effect = at->x[i] * self->model->scale[i];
-        if (start > 0 && fabs(at->x[i]) > 1e4 * start && effect * effect <= little) {
-            return i;
-        }
-    }
-    return -1;
-}
-
 // Whether rounding in the slope leaves the point open along its flattest direction, by a fair part of unknown i.
 static bool is_undetermined(Newton *self, const Point *at, int64_t i) {
     double *axis = self->scratch[0], *image = self->scratch[1];
@@ -292,8 +289,42 @@ static bool is_undetermined(Newton *self, const Point *at, int64_t i) {
     return false;
 }
 
+// At a flat point, an unknown that has leapt so far from its start that it no longer matters; or -1.
+static int64_t find_castaway(Newton *self, const Point *at) {
+    double little = 1e-6 * fmin(self->trail.first_value - at->value, fabs(at->value));
+    double *alone = self->scratch[0], *image = self->scratch[1];
+    int suspects = 0;
+    for (int64_t i = 0; i < self->n && suspects < 10; i++) {
+        double growth = self->trail.start[i] != 0 ? fabs(at->x[i] / self->trail.start[i]) : 0;
+        if (growth > 1e4) {
+            suspects++;
+            vector_zero(self->n, alone);
+            alone[i] = at->x[i];
+            self->model->multiply(self->model, alone, image);
+            bool is_adrift = growth > 1e15 && fabs(at->value) > 1e6 * noise_at(self, at);
+            if (fabs(image[i] * at->x[i]) <= little || (is_adrift && is_undetermined(self, at, i))) {
+                return i;
+            }
+        }
+    }
+    return -1;
+}
+
+// The value has plunged, ever more steeply, until overflow or the rounding of x stopped it.
+static bool is_at_pole(Newton *self, const Point *at) {
+    double first = self->trail.first_value;
+    if (at->value < -ENDLESS && self->course.fall > 1e50 * self->course.first_fall) {
+        return true;
+    }
+    return self->model->lowest < 0 && at->value < -fabs(first) && noise_at(self, at) > 1e-5 * (first - 2 * at->value);
+}
+
 // A valley that winds away to infinity ends where rounding does, in what looks like a flat minimum.
 static Finding mind_runaways(Newton *self, const Point *at, Finding finding) {
+    if (is_at_pole(self, at)) {
+        vector_scale(self->n, 1e-9 / vector_largest(self->n, at->gradient, self->reach), at->gradient, self->step);
+        return probe_blame(&self->prober, GROUND_FALLS, at->x, self->step);
+    }
     Ground ground = GROUND_FADES;
     int64_t runaway = trail_runaway(&self->trail, at->x, at->value, true);
     if (runaway < 0 || !is_undetermined(self, at, runaway)) {
@@ -356,9 +387,7 @@ static Move give_up(Newton *self, Point *at) {
         return go_to_zeros(self, at);
     }
     Ground ground = course->met_edge ? GROUND_EDGE : GROUND_ROUGH;
-    if (course->fall > 1e12 * fmax(course->first_fall, fabs(at->value + course->fall)) && -at->value > 1e12) {
-        ground = GROUND_FALLS; // into a pole
-    }
+
     vector_scale(self->n, 1e-9 / vector_largest(self->n, self->step, self->reach), self->step, self->step);
     Finding finding = mind_runaways(self, at, probe_blame(&self->prober, ground, at->x, self->step));
     if (finding.ground == GROUND_ROUGH) {
@@ -388,7 +417,9 @@ static double fall_by_slopes(Newton *self, const Point *at) {
 
 // Makes a last tiny step where it helps.
 static Move polish(Newton *self, Point *at) {
-    if (self->course.is_polished || vector_largest(self->n, self->step, at->x) < DBL_EPSILON / 4 ||
+    // Over much data, the last bits are only the noise of a long sum.
+    double least = objective_traits(self->objective)->work > 1e6 ? LAST : DBL_EPSILON / 4;
+    if (self->course.is_polished || vector_largest(self->n, self->step, at->x) <= least ||
         !point_along(self->objective, at->x, 1, self->step, &self->next) || !(fall_by_slopes(self, at) > 0) ||
         self->next.value > at->value + 1e-12 * fabs(at->value)) {
         return settle(self, at);
@@ -458,7 +489,10 @@ static Move search(Newton *self, Point *at) {
 
 Move newton_step(Diag *diag, Newton *newton, Point *at) {
     struct Course *course = &newton->course;
-    course->finding = (Finding){};
+    course->finding = course->foreseen;
+    if (course->finding.ground != GROUND_UNKNOWN) {
+        return MOVE_NONE;
+    }
     // Steps towards 0 would go on until they underflow.
     bool is_vanishing = course->growth > 0 && vector_largest(newton->n, newton->last_step, newton->reach) <= NEAR;
     if (!prepare(diag, newton, at)) {

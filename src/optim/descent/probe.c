@@ -100,7 +100,6 @@ typedef struct {
     Model *model;
     const double *direction;
     bool by_slope;
-    int corrections;
     double noise; // at the model's point
 } Walker;
 
@@ -125,25 +124,33 @@ static void correct(const Walker *walker) {
     }
 }
 
-// How far the valley's floor at t is above the model's point: 0 where rounding hides that, nan outside the domain.
+// How far the trial point is above the model's: 0 where rounding hides that.
+static double trial_rise(const Walker *walker) {
+    const Point *trial = &walker->prober->trial;
+    double rise = trial->value - walker->model->at->value;
+    return fabs(rise) <= walker->noise || fabs(rise) <= 4 * objective_noise(walker->prober->objective, trial->x) ? 0
+                                                                                                                 : rise;
+}
+
+// The same at t along the line; nan outside the domain. A gradient that is not finite becomes 0.
 static double rise_at(const Walker *walker, double t) {
-    Objective *objective = walker->prober->objective;
-    Model *model = walker->model;
     Point *trial = &walker->prober->trial;
-    bool is_inside = point_along(objective, model->at->x, t, walker->direction, trial);
-    double rise = trial->value - model->at->value;
-    for (int k = 0; k < walker->corrections && is_inside && model->correct && rise > walker->noise; k++) {
-        double before = rise;
-        correct(walker);
-        rise = trial->value - model->at->value;
-        if (rise > before / 2) {
-            break;
-        }
-    }
+    bool is_inside = point_along(walker->prober->objective, walker->model->at->x, t, walker->direction, trial);
     if (!is_inside) {
-        return rise == -INFINITY ? rise : NAN;
+        vector_zero(walker->prober->n, trial->gradient);
     }
-    return fabs(rise) <= walker->noise || fabs(rise) <= 4 * objective_noise(objective, trial->x) ? 0 : rise;
+    return isfinite(trial->value) ? trial_rise(walker) : trial->value;
+}
+
+// The same on the floor of the valley, where the line has left it.
+static double rise_of_floor(const Walker *walker, double rise) {
+    double before = INFINITY;
+    for (int k = 0; k < CORRECTIONS && walker->model->correct && rise > walker->noise && rise < before / 2; k++) {
+        before = rise;
+        correct(walker);
+        rise = walker->prober->trial.value - walker->model->at->value;
+    }
+    return trial_rise(walker);
 }
 
 // The slope along the direction at the trial point, or 0 where it is only noise.
@@ -155,16 +162,31 @@ static double clear_slope(const Walker *walker) {
     return is_noise ? 0 : slope;
 }
 
-// Walks outwards from t to `end`, and leaves t where it stops.
-static Sight walk(const Walker *walker, double *t, double end) {
-    for (double first = *t; fabs(*t) < end && !interrupt_pending(); *t *= 4) {
-        double rise = rise_at(walker, *t);
-        if (rise < 0 || (rise == 0 && walker->by_slope && clear_slope(walker) * *t < 0)) {
+// Whether the way down has grown clearly steeper than it was at the model's point.
+static bool is_steepening(const Walker *walker, double t) {
+    int64_t n = walker->prober->n;
+    double before = fabs(dense_dot(n, walker->model->at->gradient, walker->direction)), side = copysign(1, t);
+    return side * dense_dot(n, walker->prober->trial.gradient, walker->direction) < -2 * before &&
+           clear_slope(walker) != 0;
+}
+
+// Walks outwards from `first` to `end`. Sets `risen` to where the line itself first rose, or to 0.
+static Sight walk(const Walker *walker, double first, double end, double *risen) {
+    *risen = 0;
+    for (double t = first; fabs(t) < end && !interrupt_pending();) {
+        double rise = rise_at(walker, t);
+        if (rise == 0 && walker->by_slope && is_steepening(walker, t)) {
+            return SIGHT_LOWER;
+        }
+        *risen = *risen == 0 && rise != 0 ? t : *risen;
+        rise = rise > 0 ? rise_of_floor(walker, rise) : rise;
+        if (rise < 0) {
             return SIGHT_LOWER;
         }
         if (rise != 0) {
-            return isnan(rise) && *t == first ? SIGHT_EDGE : SIGHT_RISES;
+            return isnan(rise) && t == first ? SIGHT_EDGE : SIGHT_RISES;
         }
+        t *= 4;
     }
     return SIGHT_LEVEL;
 }
@@ -202,27 +224,21 @@ Sight probe_both_sides(Prober *prober, Model *model, double *direction, bool by_
     double side = slope != 0 ? -slope : direction[probe_blame(prober, GROUND_UNKNOWN, model->at->x, direction).unknown];
     vector_scale(n, copysign(1 / most, side), direction, direction);
     double noise = fmax(value_grain(model->at->value), 4 * objective_noise(prober->objective, model->at->x));
-    Walker walker = {prober, model, direction, by_slope, CORRECTIONS, noise};
+    Walker walker = {prober, model, direction, by_slope, noise};
     // No multiple of 4 of this lands on the origin, where much is singular.
     double near = ldexp(0.7, has_scale ? -32 : -80), far = has_scale ? 1e5 : 1e20;
-    double t[2] = {near, -near};
+    double risen[2];
     Sight sights[2];
     for (int k = 0; k < 2; k++) {
-        sights[k] = walk(&walker, &t[k], far);
+        sights[k] = walk(&walker, k == 0 ? near : -near, far, &risen[k]);
         if (sights[k] == SIGHT_LOWER) {
-            vector_scale(n, copysign(1, t[k]), direction, direction);
+            vector_scale(n, k == 0 ? 1 : -1, direction, direction);
             return SIGHT_LOWER;
         }
     }
-    if (sights[0] == SIGHT_EDGE || sights[1] == SIGHT_EDGE) {
-        return SIGHT_EDGE;
+    if ((risen[0] == 0) != (risen[1] == 0) && rises_smoothly(&walker, risen[0] + risen[1])) {
+        vector_scale(n, risen[0] == 0 ? 1 : -1, direction, direction);
+        return SIGHT_FADES;
     }
-    if (sights[0] == sights[1]) {
-        return sights[0];
-    }
-    double risen = t[sights[1] == SIGHT_RISES];
-    walker.corrections = 0;
-    bool fades = rises_smoothly(&walker, risen);
-    vector_scale(n, copysign(1, -risen), direction, direction);
-    return fades ? SIGHT_FADES : SIGHT_LEVEL;
+    return MAX(sights[0], sights[1]);
 }

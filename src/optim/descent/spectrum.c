@@ -41,9 +41,10 @@ static void find_scales(Spectrum *self) {
     }
 }
 
-static void clear_infinities(int64_t count, double *numbers) {
+// What has overflowed, or is about to underflow, says nothing.
+static void clear_extremes(int64_t count, double *numbers) {
     for (int64_t i = 0; i < count; i++) {
-        numbers[i] = isfinite(numbers[i]) ? numbers[i] : 0;
+        numbers[i] = isfinite(numbers[i]) && fabs(numbers[i]) > 1e-290 ? numbers[i] : 0;
     }
 }
 
@@ -56,7 +57,7 @@ static bool refine_soft_axes(Diag *diag, Spectrum *self) {
     for (int64_t j = 0; j < count; j++) {
         double *axis = soft + j * n;
         objective_hessian_product(model->objective, model->at->x, axis, self->image);
-        clear_infinities(n, self->image);
+        clear_extremes(n, self->image);
         for (int64_t k = 0; k < n; k++) {
             if (fabs(self->curvature[k]) > SOFT_CURVATURE) {
                 double leak = dense_dot(n, self->axes + k * n, self->image) / self->curvature[k];
@@ -67,7 +68,7 @@ static bool refine_soft_axes(Diag *diag, Spectrum *self) {
             self->block[j * count + k] = self->block[k * count + j] = dense_dot(n, soft + k * n, self->image);
         }
     }
-    clear_infinities(count * count, self->block);
+    clear_extremes(count * count, self->block);
     if (!dense_eigen(diag, count, self->block, self->curvature + self->first_soft, true)) {
         return false;
     }
@@ -85,12 +86,12 @@ static bool decompose(Diag *diag, Spectrum *self) {
     Model *model = &self->model;
     int64_t n = model->n;
     objective_hessian(model->objective, model->at->x, self->hessian);
-    clear_infinities(n * n, self->hessian);
+    clear_extremes(n * n, self->hessian);
     find_scales(self);
     for (int64_t i = 0; i < n * n; i++) {
         self->axes[i] = self->hessian[i] / model->scale[i / n] / model->scale[i % n];
     }
-    clear_infinities(n * n, self->axes);
+    clear_extremes(n * n, self->axes);
     if (!objective_check(diag, model->objective) || !dense_eigen(diag, n, self->axes, self->curvature, true)) {
         return false;
     }

@@ -39,7 +39,7 @@ static void advise_on_blow_up(Run *run, double curvature) {
     if (follows_gradient(run) && isfinite(1 / curvature) && !(rate * curvature < 1)) {
         run_say(run, "the rate is too large for a curvature of %s; a rate of %s would be stable here",
                 number_rounded(curvature, 3).text, round_rate(1 / curvature).text);
-    } else if (rate > 0) {
+    } else if (rate > 0 && g_strcmp0(run->options->optimizer.name, "newton") != 0) {
         run_say(run, "the steps are too long; try a rate of %s, or `auto`", round_rate(rate / 10).text);
     } else {
         run_say(run, "the steps are too long; try `trust` or `auto`, which shorten them");

@@ -87,22 +87,6 @@ static bool equip(Referee *referee, Run *run) {
     return !referee->pool.failed;
 }
 
-bool referee_follow_ray(Referee *referee, Run *run, const double *from, Status *status) {
-    int64_t n = run->problem->size;
-    if (!equip(referee, run)) {
-        return false;
-    }
-    double *way = referee->prober.trial.gradient;
-    vector_along(n, run->x, -1, from, way);
-    bool has_moved = vector_largest(n, way, run->x) > 1e-6;
-    Ground ground =
-        has_moved ? probe_ray(&referee->prober, &(Point){run->x, nullptr, run->value}, way) : GROUND_UNKNOWN;
-    if (ground != GROUND_UNKNOWN) {
-        *status = words_for_finding(run, probe_blame(&referee->prober, ground, run->x, way), nullptr, nullptr);
-    }
-    return objective_check(run->diag, run_objective(run));
-}
-
 static bool look_ahead(Referee *referee, Run *run, bool insist) {
     Objective *objective = run_objective(run);
     Outlook *outlook = &referee->outlook;
@@ -135,6 +119,27 @@ static bool look_ahead(Referee *referee, Run *run, bool insist) {
         newton_yardstick(referee->newton, referee->yardstick);
     }
     return move != MOVE_FAILED;
+}
+
+bool referee_follow_ray(Referee *referee, Run *run, const double *from, Status *status) {
+    int64_t n = run->problem->size;
+    if (!equip(referee, run)) {
+        return false;
+    }
+    double *way = referee->prober.trial.gradient;
+    vector_along(n, run->x, -1, from, way);
+    bool has_moved = vector_largest(n, way, run->x) > 1e-6;
+    Ground ground =
+        has_moved ? probe_ray(&referee->prober, &(Point){run->x, nullptr, run->value}, way) : GROUND_UNKNOWN;
+    Finding finding = probe_blame(&referee->prober, ground, run->x, way);
+    // The run's own path may still curve into a minimum that the ray passes by.
+    if (ground != GROUND_UNKNOWN && newton_is_dense(run_objective(run)) && !look_ahead(referee, run, true)) {
+        return false;
+    }
+    if (ground != GROUND_UNKNOWN && referee->outlook.finding.ground != GROUND_MINIMUM) {
+        *status = words_for_finding(run, finding, nullptr, nullptr);
+    }
+    return objective_check(run->diag, run_objective(run));
 }
 
 // At a flat minimum the value counts: against its own size unless that is 0, and against all that the run has gained.

@@ -25,7 +25,9 @@ static void say_minimum(Run *run, Finding finding, Newton *newton, const Pace *p
     } else if (!finding.is_flat) {
         describe_curvature(run, newton, text);
     }
-    pace_describe(pace, text);
+    if (!finding.is_corner) {
+        pace_describe(pace, text);
+    }
     run_say(run, "%s%s", text->str, finding.is_flat ? "; points nearby are about as good" : "");
 }
 
