@@ -163,8 +163,8 @@ static Line aim(Searcher *searcher, const Point *at) {
         // Expect the last step's drop in value again; with none, move by a modest length.
         line.first = searcher->memory[LAST_DROP] / -line.slope;
         if (!(line.first > 0 && isfinite(line.first))) {
-            double size = vector_largest(n, at->x, nullptr);
-            line.first = (size > 0 ? fmin(size, 1) : 1) / vector_largest(n, direction, nullptr);
+            double size = vector_norm(n, at->x);
+            line.first = (size > 0 ? fmin(size, 1) : 1) / vector_norm(n, direction);
         }
     }
     return line;

@@ -56,6 +56,7 @@ static bool has_corner(const Inspection *look) {
 static bool probe(const Inspection *look, Finding *finding) {
     Sight sight = probe_both_sides(look->prober, look->model, look->direction, look->by_slope);
     finding->is_flat |= sight == SIGHT_LEVEL;
+    finding->is_edge |= sight == SIGHT_EDGE;
     bool is_blocked = sight == SIGHT_EDGE && vector_largest(look->model->n, look->model->at->gradient, nullptr) > 0;
     if (sight == SIGHT_LOWER || sight == SIGHT_FADES || is_blocked) {
         Ground ground = sight == SIGHT_FADES ? GROUND_FADES : GROUND_UNKNOWN;
@@ -162,7 +163,7 @@ Finding inspect_point(const Inspection *inspection) {
     if (!probe_ways_out(inspection, &finding)) {
         return finding;
     }
-    finding.is_corner = !holds && has_corner(inspection);
+    finding.is_corner = finding.is_edge || (!holds && has_corner(inspection));
     finding.is_flat |=
         !finding.is_corner && (model->lowest < NO_CURVATURE || (!holds && !is_quadratic(inspection, 1e-11)));
     int64_t idle = finding.is_flat ? find_idle_unknown(inspection) : -1;

@@ -19,6 +19,7 @@ typedef struct {
     bool is_soft;    // a minimum whose curvature does not pin the point down to rounding
     bool is_flat;    // one where points nearby are as good
     bool is_corner;  // one at a kink
+    bool is_edge;    // one where the domain ends
     int64_t unknown; // the one that is most to do with it
     double heading;  // where that one goes as the value falls for ever: 0, or an infinity; nan where it is neither
 } Finding;

@@ -21,7 +21,7 @@ static void say_minimum(Run *run, Finding finding, Newton *newton, const Pace *p
     g_autoptr(GString) text = g_string_new(nullptr);
     g_string_printf(text, "a %s%s", finding.is_flat ? "flat " : "", words_optimum(run));
     if (finding.is_corner) {
-        g_string_append(text, " at a kink");
+        g_string_append(text, finding.is_edge ? " on the edge of the domain" : " at a kink");
     } else if (!finding.is_flat) {
         describe_curvature(run, newton, text);
     }
