@@ -101,7 +101,7 @@ static bool trace_whole(Task *task) {
 }
 
 // Traces the goal alone on other columns, and gives its objective and residuals over the trace's leaves.
-static bool trace_goal(Task *task, Value columns, NodeId *objective, NodeId *residuals) {
+static bool trace_goal(Task *task, Value columns, NodeId *objective, NodeId *residuals, bool *uses_columns) {
     TraceRequest request = {
         .count = task->goal->count,
         .expressions = task->goal->expressions,
@@ -117,6 +117,7 @@ static bool trace_goal(Task *task, Value columns, NodeId *objective, NodeId *res
     }
     *objective = problem.objective;
     *residuals = problem.residuals;
+    *uses_columns = trace.used.record->count > 0;
     return true;
 }
 
@@ -224,15 +225,16 @@ static bool build_validation(Task *task) {
     const Ast *ast = job_option(task->job.ast, "validate");
     g_auto(Value) table = NO_VALUE;
     NodeId residuals = NO_NODE;
+    bool uses_columns = false;
     if (!ast) {
         return true;
     }
-    if (!data_validation(task, ast, &table) || !trace_goal(task, table, &task->watch.validation, &residuals)) {
+    if (!data_validation(task, ast, &table) || !trace_goal(task, table, &task->watch.validation, &residuals, &uses_columns)) {
         return false;
     }
     flatten(task, 1, &task->watch.validation);
     task->watch.patience = task->clauses.patience;
-    return task->watch.validation != task->job.problem.objective ||
+    return uses_columns ||
            FAIL(task->in->diag, ast->span, "the objective uses no column of the validation data") ||
            MEND(task->in->diag, "give its columns the names that the objective uses");
 }
@@ -309,7 +311,7 @@ static bool build_form(Task *task, int64_t rows, BatchForm *form) {
     in->seed = task->clauses.options.seed;
     in->draws = FIRST_STEP_DRAW;
     NodeId nodes[2] = {};
-    bool ok = trace_goal(task, columns, &nodes[0], &nodes[1]);
+    bool ok = trace_goal(task, columns, &nodes[0], &nodes[1], &(bool){false});
     in->steps = steps;
     in->seed = seed;
     in->draws = draws;

@@ -4,6 +4,7 @@
 #include "base/number.h"
 #include "print/show.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 constexpr int PAGE_WIDTH = 100;
@@ -14,21 +15,54 @@ static const char *text_field(const Record *record, const char *name) {
     return value.kind == VALUE_TEXT ? value.text->chars : "";
 }
 
+static int page_width(const Style *style) {
+    return style->width > 0 ? style->width : PAGE_WIDTH;
+}
+
 static int line_width(const char *text) {
     const char *newline = strrchr(text, '\n');
     return show_width(newline ? newline + 1 : text);
 }
 
+static bool list_shape(void *shapes, Value leaf, const char *path, Value *) {
+    Shape shape = value_is_numbers(leaf) ? value_shape(leaf) : SCALAR;
+    g_ptr_array_add(shapes, g_strdup_printf("%s %s", path + (*path == '.'), shape.rank > 0 ? shape_extents(&shape).text : "1"));
+    return true;
+}
+
+// "<810 numbers in 4 arrays: [1].W 64×10, [1].b 10, ...>", with as many shapes as fit on a line.
+static void append_shapes(GString *out, Value tree, const Style *style) {
+    g_autoptr(GPtrArray) shapes = g_ptr_array_new_with_free_func(g_free);
+    if (!value_map_leaves(tree, "", list_shape, shapes, nullptr)) {
+        return;
+    }
+    g_string_append_printf(out, "<%" PRId64 " numbers in %u arrays", value_count_numbers(tree), shapes->len);
+    for (guint k = 0; k < shapes->len; k++) {
+        g_string_append(out, k == 0 ? ": " : ", ");
+        if (line_width(out->str) + show_width(shapes->pdata[k]) + (int)strlen(", ...>") >= page_width(style)) {
+            g_string_append(out, "...");
+            break;
+        }
+        show_text(out, shapes->pdata[k]);
+    }
+    g_string_append_c(out, '>');
+}
+
 static void append_binding(GString *out, const char *name, Value value, const Style *style) {
     show_text(out, name);
     g_string_append(out, " = ");
+    size_t start = out->len;
     show_value_inline(out, value, style);
+    bool is_tree = value.kind == VALUE_RECORD || value.kind == VALUE_LIST;
+    if (is_tree && line_width(out->str) > page_width(style) && value_count_numbers(value) > MOST_LISTED) {
+        g_string_truncate(out, start);
+        append_shapes(out, value, style);
+    }
 }
 
 // Starts a new line where the item would not fit after the separator.
 static void append_wrapped(GString *out, const char *separator, const GString *item, const Style *style) {
-    int width = style->width > 0 ? style->width : PAGE_WIDTH;
-    bool fits = line_width(out->str) + (int)strlen(separator) + line_width(item->str) < width;
+    bool fits = line_width(out->str) + (int)strlen(separator) + line_width(item->str) < page_width(style);
     g_string_append(out, fits ? separator : "\n");
     g_string_append(out, item->str);
 }

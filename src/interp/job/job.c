@@ -19,6 +19,7 @@ static void task_clear(Task *task) {
     trace_clear(&task->job.trace);
     g_free(task->clauses.checkpoint);
     point_clear(&task->point);
+    value_clear(&task->open_point);
     value_clear(&task->earlier);
     free(task->start);
     arena_clear(&task->arena);
@@ -226,7 +227,7 @@ static bool read_task(Task *task) {
     const Clause *over = clause_of(ast, CLAUSE_OVER);
     if (!clauses_read(in, ast, task->goal, &task->clauses) ||
         (over && !shared_load(task, over) && !over_eval(in, over, &task->job.data)) ||
-        !point_eval(in, clause_of(ast, CLAUSE_FROM), &task->point, &task->earlier)) {
+        !point_eval(in, clause_of(ast, CLAUSE_FROM), &task->point, &task->earlier) || !nested_take_point(task)) {
         return false;
     }
     if (!task->clauses.has_seed) {
@@ -248,8 +249,8 @@ bool job_run(Interp *in, const Ast *ast, const Goal *goal, Value *out) {
     }
     in->span = ast->span;
     g_autoptr(GArray) operands = nested_operands(&task);
-    if (operands->len > 0) {
-        return nested_result(&task, operands, entrants, out);
+    if (!operands || operands->len > 0) {
+        return operands && nested_result(&task, operands, entrants, out);
     }
     return entrants->len > 1 ? run_race(&task, entrants, out) : run_entrant(&task, (Entrant *)entrants->data, out);
 }

@@ -1,7 +1,9 @@
 // A command inside a loss: one CALLBACK node that solves it anew for each value of what it takes from outside.
 #include "interp/job/parts.h"
 
+#include "base/interrupt.h"
 #include "graph/walk.h"
+#include "interp/eval.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -19,6 +21,7 @@ typedef struct {
     double *start;
     double **inputs;
     Outcome outcome;
+    bool has_run;
 } Inner;
 
 // The objective, then both sides of each constraint.
@@ -30,6 +33,53 @@ static GArray *roots_of(const Problem *problem) {
         g_array_append_val(roots, problem->constraints[k].right);
     }
     return roots;
+}
+
+static bool zero_leaf(void *context, Value leaf, const char *, Value *out) {
+    const Interp *in = context;
+    bool is_node = leaf.kind == VALUE_NODE;
+    *out = is_node ? value_node(graph_fill(in->graph, 0, *graph_shape(in->graph, leaf.node))) : value_copy(leaf);
+    return true;
+}
+
+bool nested_take_point(Task *task) {
+    if (!is_open(task->in, task->point.value)) {
+        return true;
+    }
+    task->open_point = value_take(&task->point.value);
+    return value_map_leaves(task->open_point, nullptr, zero_leaf, task->in, &task->point.value);
+}
+
+typedef struct {
+    Interp *in;
+    GArray *pieces;
+} Joining;
+
+static bool join_leaf(void *context, Value leaf, const char *, Value *) {
+    const Joining *joining = context;
+    NodeId node = NO_NODE;
+    if (!as_node(joining->in, leaf, &node)) {
+        return false;
+    }
+    node = graph_reshape(joining->in->graph, node, VECTOR(graph_size(joining->in->graph, node)));
+    g_array_append_val(joining->pieces, node);
+    return true;
+}
+
+// A bare point has its numbers in the order of the unknowns already; a named one is put in that order.
+static NodeId open_start(const Task *task) {
+    g_autoptr(GArray) pieces = g_array_new(false, false, sizeof(NodeId));
+    Joining joining = {task->in, pieces};
+    const Record *unknowns = task->job.trace.start.record;
+    bool is_named = field_of(task->open_point, unknowns->field->name).kind != VALUE_NONE;
+    for (int k = 0; k < (is_named ? unknowns->count : 1); k++) {
+        Value part = is_named ? field_of(task->open_point, unknowns->field[k].name) : task->open_point;
+        if (!value_map_leaves(part, nullptr, join_leaf, &joining, nullptr)) {
+            return NO_NODE;
+        }
+    }
+    Graph *graph = task->in->graph;
+    return graph_unary(graph, OP_STOP, graph_join(graph, 0, 1, (int)pieces->len, (const NodeId *)pieces->data));
 }
 
 GArray *nested_operands(const Task *task) {
@@ -44,19 +94,39 @@ GArray *nested_operands(const Task *task) {
             g_array_append_val(operands, walk.id[i]);
         }
     }
+    if (task->open_point.kind != VALUE_NONE) {
+        NodeId start = open_start(task);
+        if (!start) {
+            g_array_unref(operands);
+            return nullptr;
+        }
+        g_array_append_val(operands, start);
+    }
     return operands;
 }
 
 static bool solve_inner(Inner *inner, Diag *diag) {
     if (inner->run) {
         inner->run->diag = diag;
-        return run_solve(inner->run, inner->start, &inner->outcome);
+        return run_solve(inner->run, inner->problem.start, &inner->outcome);
     }
     outcome_clear(&inner->outcome);
     GraphMark mark = graph_mark(inner->problem.graph);
     bool ok = optimize(diag, &inner->problem, &inner->options, &inner->outcome);
     graph_release(inner->problem.graph, mark);
     return ok;
+}
+
+// Later failures may be a line search's probes, but the first is the user's to hear of.
+static void warn_of_failure(const Inner *inner, const Diag *error) {
+    Diag warning = *error;
+    if (!error->cause[0]) {
+        diag_set(&warning, NO_SPAN, "the inner command ended as `%s`: %s", status_names[inner->outcome.status],
+                 inner->outcome.message);
+    }
+    warning.span = NO_SPAN; // a formula may outlive the text
+    Output *output = inner->entrant.in->output;
+    output->warn(output, &warning);
 }
 
 // The result is the solution, then the multipliers.
@@ -74,6 +144,10 @@ static void inner_run(Callback *callback, const double *const *operands, double 
     bool is_solved =
         solve_inner(inner, &diag) && (status_is_success(outcome->status) || outcome->status == inner->expected);
     inner->entrant.in->diag = outer;
+    if (!is_solved && !inner->has_run && !interrupt_pending()) {
+        warn_of_failure(inner, &diag);
+    }
+    inner->has_run = true;
     int64_t size = problem->size;
     for (int64_t i = 0; i < size; i++) {
         result[i] = is_solved ? outcome->x[i] : NAN;
@@ -160,6 +234,9 @@ static bool inner_prepare(Task *task, Inner *inner, const GArray *operands) {
         return false;
     }
     inner->options.optimizer = inner->entrant.optimizer;
+    if (task->open_point.kind != VALUE_NONE) {
+        inner->problem.start = inner->inputs[operands->len - 1];
+    }
     const Method *method = inner->options.optimizer.method;
     if (problem->start && inner->options.restarts == 0 && !method->solve &&
         (problem->constraint_count == 0 || method->takes_constraints)) {

@@ -57,7 +57,8 @@ typedef struct {
     Clauses clauses;
     Share share; // of job.data, under `mpiexec`; with no rows where every process has them all
     Point point;
-    Value earlier; // the result after `from`, or NO_VALUE
+    Value open_point; // where the point depends on an outer command; `point` then has zeros of its shapes
+    Value earlier;    // the result after `from`, or NO_VALUE
     Arena arena;
     TraceRequest request;
     int first_tracked; // among the request's expressions, which are the goal's, the constraints' sides, then these
@@ -87,9 +88,11 @@ bool shared_uses_text(const Task *task);
 // Refuses an expression that couples shared rows.
 [[nodiscard]] bool shared_check_rows(const Task *task);
 
+// Sets aside a point that depends on an outer command.
+[[nodiscard]] bool nested_take_point(Task *task);
 // The nodes from outside that the problem depends on: the unknowns and batches of an outer command, or the variable of
-// a derivative.
-GArray *nested_operands(const Task *task);
+// a derivative. An open point comes last, as one vector.
+[[nodiscard]] GArray *nested_operands(const Task *task);
 // A result whose numbers are nodes. It takes over the entrant.
 [[nodiscard]] bool nested_result(Task *task, const GArray *operands, GArray *entrants, Value *out);
 

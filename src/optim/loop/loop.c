@@ -93,6 +93,12 @@ static StepResult step_and_land(Loop *loop) {
     run->gradient_norm = NAN;
     StepResult result = loop->method->step(loop_self(loop), run);
     run->disturbed = false;
+    if (loop_is_noisy(loop) && (result == STEP_STUCK || result == STEP_FINISHED) && !interrupt_pending()) {
+        // Nothing is left to gain on this batch, but another one follows.
+        result = STEP_MOVED;
+        run->status = STATUS_RUNNING;
+        run->outcome->message[0] = '\0';
+    }
     if (result > STEP_CLOSE) {
         run->gradient_norm = isnan(run->gradient_norm) ? norm : run->gradient_norm;
         return result;
@@ -129,11 +135,6 @@ static bool step(Loop *loop, Status *status) {
     Run *run = &loop->run;
     Course *course = &loop->course;
     StepResult result = loop->method->look ? loop->method->step(loop_self(loop), run) : step_and_land(loop);
-    if (loop_is_noisy(loop) && (result == STEP_STUCK || result == STEP_FINISHED)) {
-        // Nothing is left to gain on this batch, but another one follows.
-        run->move = 0;
-        result = STEP_MOVED;
-    }
     course->is_close = result == STEP_CLOSE;
     course->is_stuck = result == STEP_STUCK;
     if (result == STEP_FINISHED) {
