@@ -41,8 +41,10 @@ static void append_held(GString *out, Value value, const Style *style, int room)
     if (value.kind == VALUE_FUNCTION) {
         g_autofree char *definition = interp_function_text(value);
         show_text(text, definition);
-    } else if (value.kind == VALUE_RECORD && value.record->kind && value.record->kind->describe) {
-        show_value(text, value, &(Style){.digits = style->digits});
+    } else if (value.kind == VALUE_RECORD && value.record->kind) {
+        const RecordKind *kind = value.record->kind;
+        g_string_printf(text, "%s ", kind->name);
+        show_value_inline(text, kind->short_for ? record_get(value.record, kind->short_for) : value, style);
     } else if (value.kind == VALUE_RECORD && value_rows(value) > 1) {
         g_string_printf(text, "a table of %" G_GINT64_FORMAT " rows:", value_rows(value));
         for (int i = 0; i < value.record->count; i++) {

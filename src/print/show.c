@@ -179,16 +179,20 @@ static bool is_list_of_texts(const List *list) {
 
 static void show_nested(GString *out, Value value, const Style *style, int depth, size_t *budget);
 
-// A value after a label, with all its lines lined up under the first.
+// A value after a label, with all its lines lined up under the first. A record of several lines starts on its own.
 static void append_labelled(GString *out, const char *label, Value value, const Style *style, int depth,
                             size_t *budget) {
-    int indent = show_width(label);
+    int indent = value.kind == VALUE_RECORD && g_str_has_suffix(label, "= ") ? 2 : show_width(label);
     Style narrower = *style;
-    narrower.width = MAX(show_room(style) - indent, 30);
+    narrower.width = MAX(show_room(style) - show_width(label), 30);
     g_autoptr(GString) text = g_string_new(nullptr);
     show_nested(text, value, &narrower, depth + 1, budget);
     *budget -= MIN(*budget, text->len);
     g_string_append(out, label);
+    if (indent < show_width(label) && strchr(text->str, '\n')) {
+        g_string_truncate(out, out->len - 1);
+        g_string_prepend_c(text, '\n');
+    }
     for (const char *at = text->str; *at; at++) {
         g_string_append_c(out, *at);
         show_spaces(out, *at == '\n' && at[1] != '\n' ? indent : 0);
@@ -235,6 +239,25 @@ static bool show_on_one_line(GString *out, Value value, const Style *style, bool
     return fits || must;
 }
 
+// A record of pairs, such as intervals or a point, reads better on a line than as a table of two rows.
+static bool holds_pairs(const Record *record) {
+    for (int i = 0; i < record->count; i++) {
+        if (record->field[i].value.kind != VALUE_ARRAY || record->field[i].value.array->size != 2) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void show_record(GString *out, Value value, const Style *style, int depth, size_t *budget) {
+    const Record *record = value.record;
+    if (record->kind && record->kind->describe) {
+        record->kind->describe(out, record, style);
+    } else if ((holds_pairs(record) || !show_table(out, value, style)) && !show_on_one_line(out, value, style, false)) {
+        show_fields(out, record, style, depth, budget);
+    }
+}
+
 static void show_nested(GString *out, Value value, const Style *style, int depth, size_t *budget) {
     bool is_tree = value.kind == VALUE_LIST || value.kind == VALUE_RECORD;
     bool is_spent = depth > MAX_DEPTH || *budget == 0;
@@ -248,10 +271,8 @@ static void show_nested(GString *out, Value value, const Style *style, int depth
         if (!show_on_one_line(out, value, style, false)) {
             show_items(out, value.list, style, depth, budget);
         }
-    } else if (value.record->kind && value.record->kind->describe) {
-        value.record->kind->describe(out, value.record, style);
-    } else if (!show_table(out, value, style) && !show_on_one_line(out, value, style, false)) {
-        show_fields(out, value.record, style, depth, budget);
+    } else {
+        show_record(out, value, style, depth, budget);
     }
 }
 

@@ -184,7 +184,8 @@ static bool gather_columns(const Record *record, const char *prefix, GPtrArray *
         g_autoptr(GString) title = g_string_new(prefix);
         show_text_inline(title, field->name, false);
         if (value.kind == VALUE_RECORD) {
-            if (*prefix || !gather_columns(value.record, g_string_append_c(title, '.')->str, titles, values)) {
+            if (strlen(prefix) > WIDEST_TEXT ||
+                !gather_columns(value.record, g_string_append_c(title, '.')->str, titles, values)) {
                 return false;
             }
             continue;
@@ -218,6 +219,8 @@ static void column_add_item(Column *column, Value values, int64_t row, const Sty
     GString *text = g_string_new(nullptr);
     if (item.kind == VALUE_TEXT) {
         show_text_inline(text, item.text->chars, false);
+    } else if (item.kind == VALUE_ARRAY && item.array->size > 4) {
+        g_string_printf(text, "<%s>", shape_extents(&item.array->shape).text);
     } else {
         show_value_inline(text, item, style);
     }
@@ -277,7 +280,7 @@ static void extend_lines(GString **lines, const Column *column, const char *titl
 bool show_table(GString *out, Value record, const Style *style) {
     g_autoptr(GPtrArray) titles = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GArray) values = g_array_new(false, false, sizeof(Value));
-    if (!gather_columns(record.record, "", titles, values) || titles->len < 2 || value_rows(record) < 0) {
+    if (value_rows(record) < 0 || !gather_columns(record.record, "", titles, values) || titles->len < 2) {
         return false;
     }
     Cut rows = cut_rows(value_rows(record));
