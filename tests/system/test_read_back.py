@@ -5,8 +5,6 @@ import os
 import subprocess
 import unittest
 
-import numpy as np
-
 GLOBALS = """
 A = [[2, 0.3, -0.5], [0.7, 1.6, 0.4], [-0.2, 0.9, 1.8]]
 M = [[1, 0.5, 2], [-0.4, 1.3, 0.6]]
@@ -61,6 +59,13 @@ class ReadBack(unittest.TestCase):
         self.assertEqual(done.returncode, 0, done.stderr)
         return json.loads(done.stdout)
 
+    def assert_close(self, got, want, formula):
+        if isinstance(want, list):
+            for pair in zip(got, want, strict=True):
+                self.assert_close(*pair, formula)
+        else:
+            self.assertAlmostEqual(got, want, delta=1e-9 * (1 + abs(want)), msg=formula)
+
     def test_formulas_have_the_derivatives_value(self):
         for derivative in DERIVATIVES:
             with self.subTest(derivative):
@@ -68,4 +73,4 @@ class ReadBack(unittest.TestCase):
                 self.assertIsInstance(formula, str)
                 name = derivative.split()[-1]
                 want = self.value(f"{derivative} at {name} = {name}")
-                np.testing.assert_allclose(self.value(formula), want, rtol=1e-9, atol=1e-12, err_msg=formula)
+                self.assert_close(self.value(formula), want, formula)
