@@ -16,11 +16,18 @@ static inline uint32_t name_number(Name name) {
 
 Name name_numbered(uint32_t number);
 
+static inline Name name_cached(Name *cache, const char *text) {
+    if (!*cache) {
+        *cache = name_of(text);
+    }
+    return *cache;
+}
+
 // The name of a string literal, looked up once.
-#define NAME(literal)                                                 \
-    __extension__({                                                   \
-        static Name cached_name;                                      \
-        cached_name ? cached_name : (cached_name = name_of(literal)); \
+#define NAME(literal)                       \
+    __extension__({                         \
+        static Name cached_name;            \
+        name_cached(&cached_name, literal); \
     })
 
 // Orders as people do: a, b, x2, x10.

@@ -97,7 +97,8 @@ ShapeText shape_extents(const Shape *shape) {
 }
 
 ShapeText shape_describe(const Shape *shape) {
-    static const char *const around[][2] = {{"a number", ""}, {"a vector of ", ""}, {"a ", " matrix"}, {"a ", " array"}};
+    static const char *const around[][2] = {
+        {"a number", ""}, {"a vector of ", ""}, {"a ", " matrix"}, {"a ", " array"}};
     const char *const *words = around[MIN(shape->rank, 3)];
     ShapeText description;
     g_snprintf(description.text, sizeof description.text, "%s%s%s", words[0], shape_extents(shape).text, words[1]);

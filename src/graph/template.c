@@ -147,12 +147,12 @@ static bool match(const Graph *graph, const Goal *goal, Holes *holes) {
     if (node->op != form->op || (form->op == OP_VIEW && !graph_is_transpose(graph, goal->id))) {
         return false;
     }
-    if (form->count == 0) {
+    if (form->count <= 0) {
         return node->value == form->number && (form->op == OP_CONSTANT || !node->name) &&
                match(graph, goal->next, holes);
     }
     for (int swap = 0; swap <= (form->op == OP_ADD || form->op == OP_MUL); swap++) {
-        Goal parts[MAX_ELEMENT_ARITY];
+        Goal parts[MAX_ELEMENT_ARITY] = {};
         for (int k = 0; k < form->count; k++) {
             parts[k] =
                 (Goal){form->child[k], node->operand[k ^ swap], k + 1 < form->count ? &parts[k + 1] : goal->next};

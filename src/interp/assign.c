@@ -269,7 +269,8 @@ static bool write_name(Interp *in, Name name, const Write *write) {
 // Gives the target's name a value of its own where it is assigned: a block copies a name from outside it.
 static bool own_name(Interp *in, const Ast *name, Value *borrowed) {
     const Local *local = in->frame.block < 0 ? nullptr : local_find(in, name->name, in->frame.block);
-    *borrowed = local ? local->value : (in->frame.block < 0 ? table_get(in->globals, name->name) : NO_VALUE);
+    Value global = in->frame.block < 0 ? table_get(in->globals, name->name) : NO_VALUE;
+    *borrowed = local ? local->value : global;
     if (borrowed->kind != VALUE_NONE && (in->tracing || !local || !local->unsettled)) {
         return true;
     }

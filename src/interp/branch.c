@@ -111,12 +111,12 @@ static void set_guards(Interp *in, const GArray *names, NodeId taken) {
 }
 
 static bool run_side(Interp *in, const Ast *ast, NodeId condition, bool holds, const GArray *names, Value *out) {
-    const Ast *side = holds ? ast->child[1] : (ast->count > 2 ? ast->child[2] : nullptr);
+    int side = holds ? 1 : 2;
     NodeId outer = guard_enter(in, condition, holds);
     if (names->len > 0) {
         set_guards(in, names, holds ? condition : graph_unary(in->graph, OP_NOT, condition));
     }
-    bool ok = !side || execute(in, side, out);
+    bool ok = side == ast->count || execute(in, ast->child[side], out);
     set_guards(in, names, NO_NODE);
     in->guard = outer;
     return ok;

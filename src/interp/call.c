@@ -22,8 +22,7 @@ typedef struct {
 } Call;
 
 static void call_init(Call *call, const Callable *callee) {
-    call->callee = callee;
-    call->given = 0;
+    *call = (Call){.callee = callee};
     call->value = callee->parameter_count > FEW_PARAMETERS ? g_new(Value, callee->parameter_count) : call->few;
     for (int k = 0; k < callee->parameter_count; k++) {
         call->value[k] = callee->parameter[k].gathers ? value_list() : NO_VALUE;
@@ -170,7 +169,7 @@ static bool run_with_variables(Interp *in, const Callable *callee, Value *out) {
 
 // Leaves a marker, so that the call can be printed and recognised as it was written.
 static void mark_call(Interp *in, const Call *call, Value *result) {
-    NodeId arguments[FEW_PARAMETERS];
+    NodeId arguments[FEW_PARAMETERS] = {};
     if (result->kind != VALUE_NODE || call->given == 0 || call->given > FEW_PARAMETERS) {
         return;
     }

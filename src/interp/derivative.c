@@ -60,7 +60,9 @@ static bool find_unknowns(Interp *in, const Request *request, Value y, Record *v
     g_autoptr(GArray) roots = g_array_new(false, false, sizeof(NodeId));
     bool ok = value_map_leaves(y, nullptr, collect_node, roots, nullptr);
     g_auto(Walk) walk = graph_walk(in->graph, (int)roots->len, (NodeId *)roots->data);
-    for (Setting *setting = in->setting; ok && setting; setting = request->has_point ? nullptr : setting->outer) {
+    Setting *innermost = in->setting, *end = request->has_point ? innermost->outer : nullptr;
+    g_assert(innermost);
+    for (Setting *setting = innermost; ok && setting && setting != end; setting = setting->outer) {
         if (setting->at_values && !setting->all_variables && !setting->discovering) {
             setting->all_variables = setting->retry = true;
             return REFUSE(in, "the unknowns have changed");
@@ -75,10 +77,9 @@ static bool find_unknowns(Interp *in, const Request *request, Value y, Record *v
             }
         }
     }
-    record_order(variables, in->setting->parameters.record);
+    record_order(variables, innermost->parameters.record);
     if (ok && variables->count == 0) {
-        return refuse_no_unknown(in, in->setting) ||
-               MEND(in->diag, "name the variable, as in `d/dx ...` or `... wrt x`");
+        return refuse_no_unknown(in, innermost) || MEND(in->diag, "name the variable, as in `d/dx ...` or `... wrt x`");
     }
     return ok;
 }

@@ -106,7 +106,10 @@ bool eval(Interp *in, const Ast *ast, Value *out) {
     if (ast->kind == AST_NAME && !in->setting) {
         const Local *local = local_find(in, ast->name, in->frame.base);
         bool sees_globals = !in->tracing && !in->frame.in_library && in->frame.end < 0;
-        Value value = local ? local->value : (sees_globals ? table_get(in->globals, ast->name) : NO_VALUE);
+        Value value = local ? local->value : NO_VALUE;
+        if (!local && sees_globals) {
+            value = table_get(in->globals, ast->name);
+        }
         if (value.kind != VALUE_NONE && !(local && local->patch)) {
             *out = value_copy(value);
             return true;

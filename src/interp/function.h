@@ -48,7 +48,8 @@ static inline const Callable *callable_of(Value function) {
 }
 
 static inline bool callable_is_optimizer(const Callable *callable) {
-    return callable->definition ? callable->definition->kind == AST_OPTIMIZER : callable->builtin->is_optimizer;
+    return callable->builtin ? callable->builtin->is_optimizer
+                             : callable->definition && callable->definition->kind == AST_OPTIMIZER;
 }
 
 // A function made from a definition, with the locals that it uses now.
@@ -65,9 +66,9 @@ Value function_native_like(const Builtin *builtin, Value captured, const Callabl
 
 [[nodiscard]] bool function_call(Interp *in, Value function, int count, const Value *arguments, Value *out);
 
-// Evaluates the arguments of `call` (an AST_CALL, or a bare AST_NAME for none) and matches them to the parameters of
+// Evaluates the arguments of `ast` (an AST_CALL, or a bare AST_NAME for none) and matches them to the parameters of
 // `function`, without calling it. Gives a record by parameter name, with the defaults of a definition filled in.
-[[nodiscard]] bool function_bind(Interp *in, Value function, const Ast *call, Value *out);
+[[nodiscard]] bool function_bind(Interp *in, Value function, const Ast *ast, Value *out);
 
 // An AST_CALL.
 [[nodiscard]] bool eval_call(Interp *in, const Ast *ast, Value *out);

@@ -305,8 +305,9 @@ bool index_value(Interp *in, Value value, int count, const Value *indices, Value
 
 bool indices_eval(Interp *in, const Ast *ast, Value of, Indices *out) {
     out->count = 0;
-    if (ast->count - 1 > MAX_RANK) {
-        return FAIL(in->diag, ast->span, "there are more indices here than the limit of 8 axes");
+    out->at[0] = NO_VALUE;
+    if (ast->count < 2 || ast->count - 1 > MAX_RANK) {
+        return FAIL(in->diag, ast->span, "there must be from 1 to 8 indices here, one for each axis");
     }
     int64_t outer = in->frame.end;
     bool ok = true;

@@ -159,7 +159,9 @@ static void read_comment(Arena *arena, Slice comment, HelpEntry *help) {
         bool is_example = g_str_has_prefix(line.start, "# > ");
         GString *part = is_example ? example : text;
         const char *start = MIN(line.start + (is_example ? 4 : 2), line.end);
-        g_string_append(part, part->len == 0 ? "" : (is_example ? "\n" : " "));
+        if (part->len > 0) {
+            g_string_append_c(part, is_example ? '\n' : ' ');
+        }
         g_string_append_len(part, start, line.end - start);
     }
     help->help = arena_printf(arena, "%s", text->str);

@@ -132,7 +132,10 @@ static bool claim_in(Interp *in, Setting *setting, const Field *start, Value *ou
 
 static bool claim_new(Interp *in, Name name, Span span, Value *out) {
     Setting *owner = innermost_open(in);
-    bool had_meaning = owner && record_find(owner->seen.record, name);
+    if (!owner) {
+        return setting_add_unknown(in, name, span, out);
+    }
+    bool had_meaning = record_find(owner->seen.record, name);
     if (!setting_add_unknown(in, name, span, out)) {
         return false;
     }

@@ -42,7 +42,8 @@ bool point_eval_items(Interp *in, int count, const Ast *const *items, Point *out
     }
     *out = (Point){.bare = bare.list->count > 0, .span = span};
     out->whole = !out->bare && count == 1 && items[0]->kind != AST_NAMED && result.kind == VALUE_NONE;
-    out->value = value_copy(!out->bare ? named : (count == 1 ? bare.list->item[0] : bare));
+    Value values = out->bare && count == 1 ? bare.list->item[0] : bare;
+    out->value = value_copy(out->bare ? values : named);
     if (earlier) {
         *earlier = value_take(&result);
     }

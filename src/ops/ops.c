@@ -11,7 +11,7 @@ const OpInfo op_info[OP_COUNT] = {ELEMENT_OPS(ELEMENT_ROW) ARRAY_OPS(ARRAY_ROW)}
 
 double op_apply(Op op, double a, double b, double c) {
     switch (op) {
-        ELEMENT_OPS(ELEMENT_CASE)
+        ELEMENT_OPS(ELEMENT_CASE) // NOLINT(bugprone-branch-clone): two rows may have one value
     default: return NAN;
     }
 }

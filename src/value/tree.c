@@ -77,6 +77,7 @@ typedef struct {
 
 static bool read_leaf(void *context, Value leaf, const char *, Value *out) {
     Reading *reading = context;
+    g_assert(out);
     if (!value_is_numbers(leaf)) {
         *out = value_copy(leaf);
         return true;
