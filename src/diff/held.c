@@ -1,6 +1,7 @@
 #include "diff/held.h"
 
 #include "diff/tidy.h"
+#include "graph/tame.h"
 
 typedef struct {
     Graph *graph;
@@ -14,7 +15,7 @@ static NodeId held_of(const Pass *pass, NodeId id) {
     if (position >= 0 && pass->active[position]) {
         return pass->held[position];
     }
-    return graph_node(pass->graph, id)->varies ? NO_NODE : graph_truth(pass->graph, true);
+    return node_is_steady(graph_node(pass->graph, id)) ? graph_truth(pass->graph, true) : NO_NODE;
 }
 
 static NodeId held_at_zero(const Pass *pass, NodeId id) {
@@ -24,6 +25,16 @@ static NodeId held_at_zero(const Pass *pass, NodeId id) {
         return NO_NODE;
     }
     return mask_both(graph, held, mask_not(graph, mask_of(graph, id)));
+}
+
+static NodeId held_at_infinity(const Pass *pass, NodeId id) {
+    NodeId held = graph_is_tame(pass->graph, id) ? NO_NODE : held_of(pass, id);
+    return held ? mask_both(pass->graph, held, mask_of_infinite(pass->graph, id)) : NO_NODE;
+}
+
+// Where the operand settles a product, quotient or power, whatever the other operand is.
+static NodeId absorbing(const Pass *pass, NodeId id) {
+    return mask_either(pass->graph, held_at_zero(pass, id), held_at_infinity(pass, id));
 }
 
 // Of all the operand's elements, with false for none.
@@ -46,9 +57,9 @@ static NodeId of_elements(const Pass *pass, const Node *node) {
         held = held && second ? mask_both(graph, held, second) : NO_NODE;
     }
     if (node->op == OP_MUL || node->op == OP_DIV || node->op == OP_POW) {
-        held = mask_either(graph, held, held_at_zero(pass, operand[0]));
+        held = mask_either(graph, held, absorbing(pass, operand[0]));
     }
-    return node->op == OP_MUL ? mask_either(graph, held, held_at_zero(pass, operand[1])) : held;
+    return node->op == OP_MUL || node->op == OP_DIV ? mask_either(graph, held, absorbing(pass, operand[1])) : held;
 }
 
 static NodeId of_join(const Pass *pass, const Node *node) {
@@ -61,17 +72,18 @@ static NodeId of_join(const Pass *pass, const Node *node) {
     return any ? graph_rebuild(pass->graph, node, parts) : NO_NODE;
 }
 
-// A row of zeros in the data holds its row of a product.
-static NodeId of_matmul(const Pass *pass, const Node *node) {
+// A row of zeros in the first factor, or a column in the second, holds its part of the product.
+static NodeId of_factor(const Pass *pass, const Node *node, int k) {
     Graph *graph = pass->graph;
-    NodeId a = node->operand[0], zero = graph_node(graph, a)->varies ? NO_NODE : held_at_zero(pass, a);
-    const Shape *shape = graph_shape(graph, a);
-    if (!zero || shape->rank < 2 || shape_size(shape) == 0) {
+    NodeId data = node->operand[k], zero = graph_node(graph, data)->varies ? NO_NODE : held_at_zero(pass, data);
+    const Shape *shape = graph_shape(graph, data);
+    if (!zero || shape_size(shape) == 0) {
         return NO_NODE;
     }
-    NodeId rows = graph_reduce(graph, OP_SMALLEST, graph_broadcast(graph, zero, *shape), 1U << (shape->rank - 1));
-    bool by_vector = graph_shape(graph, node->operand[1])->rank == 1;
-    return mask_of(graph, by_vector ? rows : graph_insert_axis(graph, rows, shape->rank - 1));
+    int axis = MAX(shape->rank - 1 - k, 0);
+    NodeId lines = graph_reduce(graph, OP_SMALLEST, graph_broadcast(graph, zero, *shape), 1U << axis);
+    bool keeps_axis = shape->rank > 1 && graph_shape(graph, node->operand[!k])->rank > 1;
+    return mask_of(graph, keeps_axis ? graph_insert_axis(graph, lines, axis) : lines);
 }
 
 static NodeId of_node(const Pass *pass, const Node *node) {
@@ -80,7 +92,8 @@ static NodeId of_node(const Pass *pass, const Node *node) {
         return of_elements(pass, node);
     }
     if (node->op == OP_JOIN || node->op == OP_MATMUL) {
-        return node->op == OP_JOIN ? of_join(pass, node) : of_matmul(pass, node);
+        return node->op == OP_JOIN ? of_join(pass, node)
+                                   : mask_either(graph, of_factor(pass, node, 0), of_factor(pass, node, 1));
     }
     if (!held_of(pass, node->operand[0])) {
         return NO_NODE;

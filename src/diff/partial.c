@@ -30,8 +30,21 @@ static bool slope_is_finite(Graph *graph, NodeId id, int k) {
 // Data that is zero switches the other factor off, however steep that is.
 static NodeId mask_of_data(Graph *graph, const Node *product, int k) {
     const Node *other = graph_node(graph, product->operand[!k]);
-    bool matters = !other->varies && !graph_is_tame(graph, product->operand[k]);
+    bool matters = node_is_steady(other) && !graph_is_tame(graph, product->operand[k]);
     return matters && may_hold_zero(graph, product->operand[!k]) ? mask_of(graph, product->operand[!k]) : NO_NODE;
+}
+
+// Data that makes a factor infinite, as x = 0 does in (k/x)^n, holds the result whatever the other factor is.
+static NodeId mask_of_infinite_factor(Graph *graph, const Node *node, int k) {
+    bool scales = node->op == OP_MUL || (node->op == OP_DIV && k == 0);
+    NodeId other = scales ? node->operand[!k] : NO_NODE;
+    if (!other || graph_node(graph, other)->varies || graph_size(graph, other) == 1) {
+        return NO_NODE;
+    }
+    if (node->op == OP_DIV) {
+        return may_hold_zero(graph, other) ? mask_not(graph, mask_of(graph, other)) : NO_NODE;
+    }
+    return graph_is_tame(graph, other) ? NO_NODE : mask_of_infinite(graph, other);
 }
 
 static Adjoint of_elements(Graph *graph, Rules rules, NodeId id, int k, Adjoint adjoint) {
@@ -45,6 +58,10 @@ static Adjoint of_elements(Graph *graph, Rules rules, NodeId id, int k, Adjoint 
     Holes holes = {.HOLE('a') = a, .HOLE('b') = b, .HOLE('y') = id, .HOLE('g') = adjoint.value};
     adjoint.value = times_partial(graph, rules, node->op, k, &holes);
     adjoint.loose |= adjoint.mask && !slope_is_finite(graph, id, k);
+    NodeId flat = rules == RULES_GUARDED ? mask_of_infinite_factor(graph, node, k) : NO_NODE;
+    if (flat) {
+        adjoint = adjoint_where(graph, adjoint, mask_not(graph, flat));
+    }
     if (rules == RULES_GUARDED && node->op == OP_MUL) {
         adjoint.mask = mask_both(graph, adjoint.mask, mask_of_data(graph, node, k));
     } else if (rules == RULES_GUARDED && (node->op == OP_MAX || node->op == OP_MIN)) {

@@ -57,7 +57,9 @@ static Adjoint apply_rule(const Sweep *sweep, NodeId id, int k, int64_t offset, 
     const Node *node = graph_node(graph, id);
     if (op_is_elementwise(node->op) || op_is_reduction(node->op)) {
         bool guarded = sweep->held && is_steep(graph, node, k);
-        NodeId held = guarded ? sweep->held[walk_position(&sweep->walk, node->operand[k])] : NO_NODE;
+        NodeId held =
+            guarded ? sweep->held[walk_position(&sweep->walk, k == 1 && node->op == OP_POW ? id : node->operand[k])]
+                    : NO_NODE;
         return rule_partial(graph, sweep->rules, id, k,
                             held ? adjoint_where(graph, adjoint, mask_not(graph, held)) : adjoint);
     }

@@ -3,8 +3,11 @@
 #include "diff/shift.h"
 #include "diff/tidy.h"
 #include "graph/tame.h"
+#include "graph/walk.h"
 
 #include <math.h>
+
+constexpr int DEEPEST_FACTOR = 3;
 
 static const struct {
     Op op;
@@ -12,7 +15,12 @@ static const struct {
 } exponential_forms[] = {
     {OP_POW, "e^a", "exp(a)"},
     {OP_POW, "(1 + exp(a))^b", "exp(b*softplus(a))"},
+    {OP_SQRT, "sqrt(1 + exp(a))", "exp(softplus(a)/2)"},
     {OP_SUB, "1 - sigmoid(a)", "sigmoid(-a)"},
+    {OP_ADD, "-sigmoid(a) + 1", "sigmoid(-a)"},
+    {OP_DIV, "b/cosh(a)^2", "b*tanh_slope(a)"},
+    {OP_DIV, "b/cosh(a)", "2*b/(exp(a) + exp(-a))"},
+    {OP_LOG, "log(cosh(a))", "a + softplus(-2*a) - log(2)"},
     {OP_DIV, "exp(a)/(1 + exp(a))", "sigmoid(a)"},
     {OP_DIV, "b*exp(a)/(1 + exp(a))", "b*sigmoid(a)"},
     {OP_DIV, "b/(1 + exp(a))", "b*sigmoid(-a)"},
@@ -22,9 +30,9 @@ static const struct {
     {OP_LOG1P, "log1p(-sigmoid(a))", "-softplus(a)"},
     {OP_LOG, "log(1 + exp(a))", "softplus(a)"},
     {OP_LOG, "log(sigmoid(a))", "-softplus(-a)"},
-    {OP_LOG, "log(b*sigmoid(a))", "log(b) - softplus(-a)"},
+
     {OP_LOG, "log(exp(a))", "a"},
-    {OP_LOG, "log(exp(a)/b)", "a - log(b)"},
+
 };
 
 static NodeId stable_element(Graph *graph, Op op, NodeId a, NodeId b, NodeId c) {
@@ -45,6 +53,78 @@ static NodeId log_before_index(Graph *graph, NodeId id) {
     return operands[0] == naive ? id : graph_rebuild(graph, index, operands);
 }
 
+// Whether the node is positive by its form alone.
+static bool is_positive(const Graph *graph, NodeId id, int depth) {
+    const Node *node = graph_node(graph, id);
+    if (node_is_fixed(node) && !node->has_exp) {
+        return node->value > 0 && isfinite(node->value);
+    }
+    bool of_two = node->op == OP_MUL || node->op == OP_DIV;
+    if (depth == 0 || !(of_two || node->op == OP_POW)) {
+        return node->op == OP_EXP || node->op == OP_SIGMOID;
+    }
+    return is_positive(graph, node->operand[0], depth - 1) &&
+           (!of_two || is_positive(graph, node->operand[1], depth - 1));
+}
+
+static bool is_exponential_factor(const Graph *graph, NodeId id) {
+    return graph_node(graph, id)->has_exp && is_positive(graph, id, DEEPEST_FACTOR);
+}
+
+// The log of a product, a quotient or a power, taken apart where an exponential factor would overflow or vanish.
+static NodeId log_of_factors(Graph *graph, const Node *node) {
+    if (node->op != OP_MUL && node->op != OP_DIV && node->op != OP_POW) {
+        return NO_NODE;
+    }
+    Holes holes = {.HOLE('a') = node->operand[0], .HOLE('b') = node->operand[1]};
+    if (!is_exponential_factor(graph, node->operand[0]) &&
+        (node->op == OP_POW || !is_exponential_factor(graph, node->operand[1]))) {
+        return NO_NODE;
+    }
+    const char *of_two = node->op == OP_MUL ? "log(a) + log(b)" : "log(a) - log(b)";
+    return template_build(graph, node->op == OP_POW ? "b*log(a)" : of_two, &holes, stable_element);
+}
+
+// A positive number c plus an exponential term u is c*(1 + exp(log(u) - log(c))), whose forms keep their tails.
+static NodeId of_two_terms(Graph *graph, const Node *node) {
+    const Node *sum = graph_node(graph, node->operand[node->arity - 1]);
+    for (int k = 0; k < 2 && sum->op == OP_ADD; k++) {
+        Holes holes = {.HOLE('b') = node->operand[0], .HOLE('c') = sum->operand[k], .HOLE('u') = sum->operand[!k]};
+        const Node *term = graph_node(graph, holes.HOLE('u'));
+        if (!graph_node(graph, holes.HOLE('c'))->has_exp && is_positive(graph, holes.HOLE('c'), 0) &&
+            is_exponential_factor(graph, holes.HOLE('u')) && shift_of(graph, holes.HOLE('u'))) {
+            if (node->op == OP_LOG) {
+                return template_build(graph, "log(c) + softplus(log(u) - log(c))", &holes, stable_element);
+            }
+            if (!graph_node(graph, holes.HOLE('b'))->has_exp) {
+                return template_build(graph, "b/c*sigmoid(log(c) - log(u))", &holes, stable_element);
+            }
+            if (term->op == OP_EXP && template_match(graph, "k*u", holes.HOLE('b'), &holes)) {
+                return template_build(graph, "k*sigmoid(log(u) - log(c))", &holes, stable_element);
+            }
+        }
+    }
+    return NO_NODE;
+}
+
+// In a sum under a log or a fraction bar, 10^x as exp(x*log(10)), and a weighted sum written with @ as a plain one.
+static NodeId spell_exponentials(Graph *graph, NodeId id) {
+    const Node *node = graph_node(graph, id);
+    if (node->op == OP_MATMUL && node->shape->rank == 0 && node->has_exp) {
+        return graph_reduce_all(graph, OP_SUM, graph_binary(graph, OP_MUL, node->operand[0], node->operand[1]));
+    }
+    NodeId terms[2] = {};
+    for (int k = 0; k < 2 && node->op == OP_ADD; k++) {
+        Holes holes = {};
+        terms[k] = node->operand[k];
+        if (graph_node(graph, terms[k])->varies && template_match(graph, "c^a", terms[k], &holes) &&
+            is_positive(graph, holes.HOLE('c'), 0) && !graph_node(graph, holes.HOLE('c'))->has_exp) {
+            terms[k] = template_build(graph, "exp(a*log(c))", &holes, tidy);
+        }
+    }
+    return terms[0] ? graph_keep(graph, id, terms, nullptr) : id;
+}
+
 static NodeId stabilise_exponentials(Graph *graph, NodeId id) {
     const Node *node = graph_node(graph, id);
     // A numerator with exponentials of its own would overflow beside the sigmoid, and is shifted instead.
@@ -56,10 +136,22 @@ static NodeId stabilise_exponentials(Graph *graph, NodeId id) {
             return template_build(graph, exponential_forms[k].replacement, &holes, stable_element);
         }
     }
+    if (node->op == OP_LOG2 || node->op == OP_LOG10) {
+        NodeId naive = graph_unary(graph, OP_LOG, node->operand[0]);
+        Holes holes = {.HOLE('a') = stabilise(graph, naive),
+                       .HOLE('b') = graph_number(graph, node->op == OP_LOG2 ? 2 : 10)};
+        return holes.HOLE('a') == naive ? id : template_build(graph, "a/log(b)", &holes, tidy);
+    }
     if (node->op != OP_LOG && node->op != OP_DIV) {
         return id;
     }
-    NodeId sum = node->operand[node->arity - 1], m = shift_of(graph, sum);
+    NodeId sum = node->operand[node->arity - 1];
+    NodeId stable = node->op == OP_LOG ? log_of_factors(graph, graph_node(graph, sum)) : NO_NODE;
+    stable = stable ? stable : of_two_terms(graph, node);
+    if (stable) {
+        return stable;
+    }
+    NodeId m = shift_of(graph, sum);
     if (!m) {
         return node->op == OP_LOG ? log_before_index(graph, id) : id;
     }
@@ -69,7 +161,21 @@ static NodeId stabilise_exponentials(Graph *graph, NodeId id) {
 }
 
 // The square of a length is smooth where the length has a kink.
-static NodeId square_of_length(Graph *graph, const Node *length) {
+static NodeId square_of_length(Graph *graph, const Node *length, int depth) {
+    if (depth > 0 && (length->op == OP_MUL || length->op == OP_DIV || length->op == OP_NEG || length->op == OP_VIEW)) {
+        NodeId squares[2] = {};
+        bool any = false;
+        for (int k = 0; k < MIN(length->arity, 2); k++) {
+            squares[k] = square_of_length(graph, graph_node(graph, length->operand[k]), depth - 1);
+            any |= squares[k] != NO_NODE;
+            squares[k] =
+                squares[k] ? squares[k] : graph_binary(graph, OP_POW, length->operand[k], graph_number(graph, 2));
+        }
+        if (!any) {
+            return NO_NODE;
+        }
+        return length->op == OP_NEG ? squares[0] : graph_rebuild(graph, length, squares);
+    }
     if (length->op != OP_ABS && length->op != OP_NORM && length->op != OP_HYPOT) {
         return NO_NODE;
     }
@@ -79,8 +185,30 @@ static NodeId square_of_length(Graph *graph, const Node *length) {
 }
 
 static NodeId stabilise_power(Graph *graph, NodeId id, NodeId base, double exponent) {
-    NodeId square = fmod(exponent, 2) == 0 ? square_of_length(graph, graph_node(graph, base)) : NO_NODE;
+    NodeId square = fmod(exponent, 2) == 0 ? square_of_length(graph, graph_node(graph, base), DEEPEST_FACTOR) : NO_NODE;
     return square ? tidy(graph, OP_POW, square, graph_number(graph, exponent / 2), NO_NODE) : id;
+}
+
+static NodeId stabilise_product(Graph *graph, NodeId id) {
+    Holes holes = {};
+    if (!template_match(graph, "a*a", id, &holes) && !template_match(graph, "c*a*a", id, &holes)) {
+        return id;
+    }
+    NodeId square = stabilise_power(graph, NO_NODE, holes.HOLE('a'), 2);
+    if (!square) {
+        return id;
+    }
+    return holes.HOLE('c') ? graph_binary(graph, OP_MUL, holes.HOLE('c'), square) : square;
+}
+
+// An `abs` that changes nothing would leave a kink where there is none.
+static NodeId without_abs(Graph *graph, NodeId id) {
+    const Node *node = graph_node(graph, id), *inner = graph_node(graph, node->operand[0]);
+    if (node->op != OP_ABS) {
+        return inner->op == OP_ABS ? graph_unary(graph, node->op, inner->operand[0]) : id;
+    }
+    const Node *exponent = inner->op == OP_POW ? graph_node(graph, inner->operand[1]) : nullptr;
+    return exponent && node_is_fixed(exponent) && fmod(exponent->value, 2) == 0 ? node->operand[0] : id;
 }
 
 // c/x^n as c*x^-n, so that the value and its slopes share one division.
@@ -117,6 +245,12 @@ static NodeId product_of_pairs(Graph *graph, const Node *node) {
 
 NodeId stabilise(Graph *graph, NodeId id) {
     const Node *node = graph_node(graph, id);
+    if (node->op == OP_DIV || (node->op >= OP_LOG && node->op <= OP_LOG10)) {
+        NodeId operands[] = {node->operand[0], node->operand[node->arity - 1]};
+        operands[node->arity - 1] = spell_exponentials(graph, operands[1]);
+        id = graph_keep(graph, id, operands, nullptr);
+        node = graph_node(graph, id);
+    }
     NodeId a = node->arity > 0 ? node->operand[0] : NO_NODE, b = node->arity > 1 ? node->operand[1] : NO_NODE;
     NodeId stable = node->has_exp && op_is_elementwise(node->op) ? stabilise_exponentials(graph, id) : id;
     if (stable != id) {
@@ -128,7 +262,10 @@ NodeId stabilise(Graph *graph, NodeId id) {
     case OP_LOGSUMEXP:
         a = graph_reduce(graph, OP_SUM, graph_unary(graph, OP_EXP, a), node->axes);
         return stabilise(graph, graph_unary(graph, OP_LOG, a));
-    case OP_MUL: return a == b ? stabilise_power(graph, id, a, 2) : id;
+    case OP_MUL: return node->varies ? stabilise_product(graph, id) : id;
+    case OP_ABS:
+    case OP_COS:
+    case OP_COSH: return without_abs(graph, id);
     case OP_POW:
         return node_is_fixed(graph_node(graph, b)) ? stabilise_power(graph, id, a, graph_node(graph, b)->value) : id;
     case OP_DIV: return stabilise_quotient(graph, id);

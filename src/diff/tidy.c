@@ -144,6 +144,10 @@ NodeId mask_of(Graph *graph, NodeId id) {
                                         : mask_op(graph, OP_NE, id, graph_number(graph, 0));
 }
 
+NodeId mask_of_infinite(Graph *graph, NodeId id) {
+    return mask_op(graph, OP_EQ, tidy(graph, OP_ABS, id, NO_NODE, NO_NODE), graph_number(graph, INFINITY));
+}
+
 bool may_hold_zero(const Graph *graph, NodeId id) {
     const Node *node = graph_node(graph, id);
     int64_t size = shape_size(node->shape);

@@ -20,5 +20,12 @@ NodeId mask_either(Graph *graph, NodeId a, NodeId b);
 // Where a node is not zero.
 NodeId mask_of(Graph *graph, NodeId id);
 
+NodeId mask_of_infinite(Graph *graph, NodeId id);
+
+// No small change in the unknowns moves it: it is data, or a comparison.
+static inline bool node_is_steady(const Node *node) {
+    return !node->varies || node->truth;
+}
+
 // False where the node, which depends on no unknown, is seen to hold no zero.
 bool may_hold_zero(const Graph *graph, NodeId id);

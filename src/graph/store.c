@@ -162,7 +162,7 @@ static void note_value(const Graph *graph, Node *node) {
     double values[MAX_ELEMENT_ARITY] = {};
     for (int k = 0; k < (is_marker ? 1 : node->arity); k++) {
         const Node *operand = graph_node(graph, node->operand[k]);
-        bool may_change = node->op == OP_LOG || node->op == OP_LOG1P || node->op == OP_POW ||
+        bool may_change = (node->op >= OP_LOG && node->op <= OP_LOG1P) || node->op == OP_POW || node->op == OP_SQRT ||
                           (node->op == OP_DIV && k == 1) || operand->op == OP_SIGMOID;
         if (!operand->has_value || (operand->has_exp && may_change)) {
             return;
@@ -178,8 +178,8 @@ static void inherit(const Graph *graph, Node *node) {
     node->open = op == OP_UNKNOWN || op == OP_INPUT;
     node->varies = op == OP_UNKNOWN || op == OP_VARIABLE;
     node->has_derivative = op == OP_DERIVATIVE;
-    node->has_exp =
-        op == OP_EXP || op == OP_SIGMOID || (op == OP_POW && graph_node(graph, node->operand[0])->op == OP_CONSTANT);
+    node->has_exp = op == OP_EXP || op == OP_SIGMOID || op == OP_COSH ||
+                    (op == OP_POW && graph_node(graph, node->operand[0])->op == OP_CONSTANT);
     node->has_value = op == OP_NUMBER || op == OP_CONSTANT;
     node->tame = node->wild = false;
     for (int k = 0; k < node->arity; k++) {

@@ -87,5 +87,8 @@ const Builtin algebra_builtins[] = {
      .example = "cholesky([[4, 2], [2, 10]])"},
     {"eigvals", "A", builtin_of_matrix, .variant = OP_EIGVALS,
      .help = "The eigenvalues of a symmetric matrix, in rising order.", .example = "eigvals([[2, 1], [1, 2]])"},
+    {"eigvecs", "A", builtin_of_matrix, .variant = OP_EIGVECS,
+     .help = "The eigenvectors of a symmetric matrix, as columns in the order of `eigvals`.",
+     .example = "eigvecs([[2, 1], [1, 2]])"},
     {},
 };

@@ -320,6 +320,17 @@ static bool assign_part(Interp *in, const Ast *ast) {
     return ok;
 }
 
+// `y = x^2`, where x has no value, was likely meant to define a function.
+static bool suggest_definition(Interp *in, const Ast *ast) {
+    Span name = in->diag->span, formula = ast->child[1]->span;
+    bool is_within = name.source == formula.source && name.start >= formula.start && name.end <= formula.end;
+    if (is_within && ast->oper == OPER_NONE && g_str_has_prefix(in->diag->mend, NO_VALUE_MEND)) {
+        diag_mend(in->diag, NO_VALUE_MEND ", or define a function: `%s(%.*s) = %.*s`", ast->child[0]->name,
+                  SPAN_TEXT(name), SPAN_TEXT(formula));
+    }
+    return false;
+}
+
 bool execute_assign(Interp *in, const Ast *ast) {
     const Ast *target = ast->child[0];
     if (target->kind != AST_NAME) {
@@ -328,7 +339,7 @@ bool execute_assign(Interp *in, const Ast *ast) {
     GraphMark mark = graph_mark(in->graph);
     g_auto(Value) value = NO_VALUE, old = NO_VALUE;
     if ((ast->oper != OPER_NONE && !eval(in, target, &old)) || !eval(in, ast->child[1], &value)) {
-        return false;
+        return suggest_definition(in, ast);
     }
     interp_at(in, ast->child[1]->span);
     if (value.kind == VALUE_NONE) {

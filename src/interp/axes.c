@@ -51,8 +51,12 @@ bool as_shape(Interp *in, Value list, Shape *out) {
 static bool check_axis(Interp *in, double axis, const Shape *shape) {
     return (axis >= 1 && axis <= shape->rank && axis == floor(axis)) ||
            REFUSE(in, "%s has no axis %s", shape_describe(shape).text, number_exact(axis).text) ||
-           MEND(in->diag,
-                "axes count from 1: of a matrix, `axis = 1` runs down the columns and `axis = 2` along the rows");
+           (shape->rank == 0 &&
+            MEND(in->diag,
+                 "the second argument is the axis; put several numbers in brackets, as in `sum([1, 2, 3])`")) ||
+           (shape->rank > 0 &&
+            MEND(in->diag,
+                 "axes count from 1: of a matrix, `axis = 1` runs down the columns and `axis = 2` along the rows"));
 }
 
 bool as_axes(Interp *in, Value axis, const Shape *shape, Axes *out) {

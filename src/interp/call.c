@@ -319,9 +319,11 @@ static bool call_of_numbers(Interp *in, const Ast *ast, Value value, Value *out)
         return MEND(in->diag, "to index it, write `%.*s[%.*s]`; to multiply, `%.*s*(...)`", SPAN_TEXT(head->span),
                     SPAN_TEXT(ast->child[1]->span), SPAN_TEXT(head->span));
     }
-    return one_plain ? MEND(in->diag, "to multiply, write `%.*s*(%.*s)`; or define it: `f(x) = ...`",
-                            SPAN_TEXT(head->span), SPAN_TEXT(ast->child[1]->span))
-                     : MEND(in->diag, "define it first, as in `f(x, y) = ...`");
+    bool may_be_factor = value.kind != VALUE_NONE || in->setting;
+    return one_plain && may_be_factor
+               ? MEND(in->diag, "to multiply, write `%.*s*(%.*s)`; or define it: `f(x) = ...`", SPAN_TEXT(head->span),
+                      SPAN_TEXT(ast->child[1]->span))
+               : MEND(in->diag, "define it first, as in `f(x, y) = ...`; `help` lists the library");
 }
 
 bool eval_call(Interp *in, const Ast *ast, Value *out) {

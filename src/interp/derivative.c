@@ -24,11 +24,12 @@ typedef struct {
 } Request;
 
 // The variable that a name stands for in a derivative. A local that is none is hidden by one for the time being.
-static bool find_variable(Interp *in, const Ast *name, Value *out) {
+static bool find_variable(Interp *in, const Ast *name, bool shaped, Value *out) {
     const Local *local = local_find(in, name->name, in->frame.base);
     g_auto(Value) value = NO_VALUE;
-    if (local && !local->defers ? !name_find(in, name->name, &value)
-                                : !setting_claim(in, name->name, name->mark, &value)) {
+    if (local && !local->defers
+            ? !name_find(in, name->name, &value)
+            : !(shaped ? setting_claim_shaped : setting_claim)(in, name->name, name->mark, &value)) {
         return false;
     }
     bool is_column = value.kind == VALUE_NODE && !graph_node(in->graph, value.node)->varies;
@@ -155,7 +156,7 @@ static bool trace_derivative(Interp *in, void *context) {
     bool ok = true;
     for (int k = 0; ok && k < request->count; k++) {
         Value variable;
-        ok = find_variable(in, request->names[k], &variable) &&
+        ok = find_variable(in, request->names[k], request->derivation != DERIVE_PLAIN, &variable) &&
              record_set(variables.record, request->names[k]->name, variable);
     }
     ok = ok && derive_subject(in, request, &variables);

@@ -249,8 +249,9 @@ static bool builtin_derive(Interp *in, Arguments arguments, Value *out) {
 }
 
 const Builtin derivative_builtins[] = {
-    {"diff", "formula, x?, n?", builtin_derive, .variant = DERIVE_PLAIN,
-     .help = "The nth derivative of a formula with respect to x, an unknown or a parameter of the enclosing function.",
+    {"diff", "E, x?, n?", builtin_derive, .variant = DERIVE_PLAIN,
+     .help =
+         "The nth derivative of a formula E with respect to x, an unknown or a parameter of the enclosing function.",
      .example = "diff(sin(x^2), x)\ndiff(x^4, x, 2)"},
     {"grad", "f", builtin_derive, .variant = DERIVE_GRADIENT,
      .help =

@@ -106,6 +106,7 @@ bool interp_run(Interp *in, Script *script) {
     for (int k = 0; ok && k < script->root->count; k++) {
         const Ast *ast = script->root->child[k];
         in->needs_values = false;
+        in->statement = ast;
         ok = (interrupt_check(in->diag) || place_error(in, ast)) && run_statement(in, ast);
         graph_release(in->graph, empty);
     }

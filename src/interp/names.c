@@ -190,9 +190,11 @@ bool refuse_name(Interp *in, const Ast *ast) {
     if (command_named(name) != COMMAND_COUNT) {
         return MEND(in->diag, "it is a command: `%s`", command_words[command_named(name)].about.usage);
     }
-    return suggestion.best
-               ? MEND(in->diag, "did you mean `%s`?", suggestion.best)
-               : MEND(in->diag, "give it one first (`%s = ...`), or add `at %s = ...` to the expression", name, name);
+    return suggestion.best ? MEND(in->diag, "did you mean `%s`?", suggestion.best)
+                           : MEND(in->diag,
+                                  NO_VALUE_MEND " (`%s = ...`), or add `at %s = ...`; a function or its derivative "
+                                                "(`f'`) is shown by its name alone",
+                                  name, name);
 }
 
 Local *assigned_local(Interp *in, Name name) {

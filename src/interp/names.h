@@ -43,6 +43,7 @@ void scope_leave(Interp *in, Scope outer);
 [[nodiscard]] bool name_find(Interp *in, Name name, Value *out);
 // An AST_NAME. Inside a command or a derivative, one that means nothing is an unknown.
 [[nodiscard]] bool eval_name(Interp *in, const Ast *ast, Value *out);
+#define NO_VALUE_MEND "give it one first"
 // Fails because the name has no value, with a did-you-mean.
 [[nodiscard]] bool refuse_name(Interp *in, const Ast *ast);
 

@@ -5,6 +5,8 @@
 #include "interp/names.h"
 #include "interp/operate.h"
 
+#include <math.h>
+
 constexpr uint32_t LONGEST_QUOTE = 40;
 
 // The expression's text for a mend, or a letter in its place where it is long.
@@ -138,12 +140,16 @@ bool eval_operator(Interp *in, const Ast *ast, Value *out) {
         interp_at(in, ast->mark);
         return ast->kind == AST_UNARY ? operate(in, op, left, NO_VALUE, out) : eval_logic(in, ast, left, out);
     }
-    if (!eval(in, ast->child[1], &right)) {
+    bool is_misspelt_call = left.kind == VALUE_FUNCTION && ast->oper == OPER_SIDE_BY_SIDE;
+    if (!is_misspelt_call && !eval(in, ast->child[1], &right)) {
         return false;
     }
     if (left.kind == VALUE_NUMBER && right.kind == VALUE_NUMBER && !in->tracing && op != OP_MATMUL) {
-        *out = (Value){VALUE_NUMBER, ast->kind == AST_COMPARE, {arithmetic(op, left.number, right.number)}};
-        return true;
+        double number = arithmetic(op, left.number, right.number);
+        if (op != OP_POW || isfinite(number)) {
+            *out = (Value){VALUE_NUMBER, ast->kind == AST_COMPARE, {number}};
+            return true;
+        }
     }
     return apply_binary(in, ast, op, left, right, out);
 }

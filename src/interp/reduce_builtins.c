@@ -91,6 +91,22 @@ static bool builtin_reduce(Interp *in, Arguments arguments, Value *out) {
                   arguments.value[2], out);
 }
 
+// Taken two at a time, three that tie would not share the slope equally.
+static bool extreme_of_all(Interp *in, Op op, const List *values, Shape shape, Value *out) {
+    g_autofree NodeId *parts = g_new(NodeId, values->count);
+    for (int64_t k = 0; k < values->count; k++) {
+        if (!as_node(in, values->item[k], &parts[k])) {
+            return false;
+        }
+        parts[k] = graph_broadcast(in->graph, parts[k], shape);
+    }
+    if (!check_rank(in, shape.rank + 1)) {
+        return false;
+    }
+    NodeId all = graph_join(in->graph, 0, shape.rank + 1, (int)values->count, parts);
+    return node_result(in, graph_reduce(in->graph, op == OP_MAX ? OP_LARGEST : OP_SMALLEST, all, 1), out);
+}
+
 // Of one array, a reduction; of several, per element.
 static bool builtin_extreme(Interp *in, Arguments arguments, Value *out) {
     const List *values = arguments.value[0].list;
@@ -110,6 +126,9 @@ static bool builtin_extreme(Interp *in, Arguments arguments, Value *out) {
         if (!operate(in, op, so_far, values->item[k], &result)) {
             return false;
         }
+    }
+    if (values->count > 2 && result.kind == VALUE_NODE) {
+        return extreme_of_all(in, op, values, shape_of(in, result), out);
     }
     *out = value_take(&result);
     return true;
@@ -163,7 +182,8 @@ static bool sort_text(Interp *in, Value list, Value *out) {
 }
 
 static bool builtin_sort(Interp *in, Arguments arguments, Value *out) {
-    if (arguments.value[0].kind == VALUE_LIST) {
+    bool gives_order = arguments.callee->builtin->variant;
+    if (arguments.value[0].kind == VALUE_LIST && !gives_order) {
         return sort_text(in, arguments.value[0], out);
     }
     Graph *graph = in->graph;
@@ -177,7 +197,8 @@ static bool builtin_sort(Interp *in, Arguments arguments, Value *out) {
     for (int k = 0; k <= last; k++) {
         indices[k] = k == last ? graph_argsort(graph, node) : positions_along(graph, graph_shape(graph, node), k);
     }
-    return node_result(in, graph_move_axis(graph, graph_gather(graph, node, last + 1, indices), last, axis), out);
+    node = gives_order ? graph_argsort(graph, node) : graph_gather(graph, node, last + 1, indices);
+    return node_result(in, graph_move_axis(graph, node, last, axis), out);
 }
 
 static bool builtin_positions(Interp *in, Arguments arguments, Value *out) {
@@ -225,6 +246,9 @@ const Builtin reduce_builtins[] = {
     {"sort", "x, axis?", builtin_sort,
      .help = "All elements, or those along an axis, in rising order with nan last; texts too.",
      .example = "sort([3, 1, 2])"},
+    {"argsort", "x, axis?", builtin_sort, .variant = true,
+     .help = "The positions that put the elements in rising order; `d[argsort(d.x)]` sorts a table.",
+     .example = "argsort([3, 1, 2])"},
     {"_length", "x, axis, keep", builtin_reduce, .variant = OP_NORM},
     {"_positions", "x, axis", .call = builtin_positions},
     {"_count", "x, axis", .call = builtin_count},

@@ -91,6 +91,14 @@ static Setting *innermost_open(const Interp *in) {
     return setting;
 }
 
+static bool is_named(const Interp *in, Name name) {
+    const Setting *setting = in->setting;
+    while (setting && !record_find(setting->start.record, name)) {
+        setting = setting->outer;
+    }
+    return setting != nullptr;
+}
+
 static bool ask_retry(Interp *in, Setting *setting) {
     setting->retry = true;
     return REFUSE(in, "the unknowns have changed");
@@ -159,6 +167,19 @@ bool setting_claim(Interp *in, Name name, Span span, Value *out) {
     return claim_new(in, name, span, out);
 }
 
+bool setting_claim_shaped(Interp *in, Name name, Span span, Value *out) {
+    Value global = table_get(in->globals, name);
+    Setting *owner = innermost_open(in);
+    if (owner && global.kind == VALUE_ARRAY && !is_named(in, name)) {
+        note(owner->start, name, global);
+        note(owner->variables, name, NO_VALUE);
+        if (record_find(owner->seen.record, name)) {
+            return ask_retry(in, owner);
+        }
+    }
+    return setting_claim(in, name, span, out);
+}
+
 bool setting_apply(Interp *in, Value function, Span span, Value *parameters, Value *out) {
     const Callable *callable = callable_of(function);
     Setting *setting = in->setting;
@@ -194,12 +215,9 @@ bool setting_apply(Interp *in, Value function, Span span, Value *parameters, Val
 // A formula's unknown stays one where it can. Where a point leaves it out, a global may give it a value.
 static bool import_unknown(Interp *in, const Node *unknown, NodeId *out) {
     g_auto(Value) value = NO_VALUE;
-    bool is_named = false;
-    for (const Setting *setting = in->setting; setting; setting = setting->outer) {
-        is_named |= record_find(setting->start.record, unknown->name) != nullptr;
-    }
+
     Value global = table_get(in->globals, unknown->name);
-    if (!is_named && !innermost_open(in) && value_is_numbers(global)) {
+    if (!is_named(in, unknown->name) && !innermost_open(in) && value_is_numbers(global)) {
         value = value_copy(global);
     } else if (!setting_claim(in, unknown->name, in->span, &value)) {
         return false;

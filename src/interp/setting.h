@@ -43,6 +43,8 @@ bool setting_find(Interp *in, Name name, Value *out);
 [[nodiscard]] bool setting_add_unknown(Interp *in, Name name, Span span, Value *out);
 // The unknown or variable of this name, which is made one if it is not.
 [[nodiscard]] bool setting_claim(Interp *in, Name name, Span span, Value *out);
+// The same, but a new unknown takes its shape from a global array of its name.
+[[nodiscard]] bool setting_claim_shaped(Interp *in, Name name, Span span, Value *out);
 // Calls a function with its parameters as unknowns. `parameters`, unless null, gets them as a record.
 [[nodiscard]] bool setting_apply(Interp *in, Value function, Span span, Value *parameters, Value *out);
 // A formula's node, with its unknowns looked up by name.

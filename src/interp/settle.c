@@ -14,6 +14,7 @@
 #include <string.h>
 
 constexpr int MAX_NESTING = 1000;
+constexpr int SHALLOW = 12;
 constexpr double LARGEST_COUNT = 0x1p53;
 
 // Gathers the places that hold nodes.
@@ -22,16 +23,17 @@ static bool find_nodes(Interp *in, Value *value, int depth, GPtrArray *slots) {
         return REFUSE(in, "this value is nested deeper than the limit of 1,000 lists, records and functions") ||
                MEND(in->diag, "to lengthen a list, write `concat(list, [item])`");
     }
-    bool ok = true;
+    // Only deep sharing makes this slow. A result that Ctrl-C cut short is shallow, and must get through.
+    bool ok = depth < SHALLOW || interrupt_check(in->diag);
     if (value->kind == VALUE_NODE) {
         g_ptr_array_add(slots, value);
     }
     for (int64_t i = 0; ok && value->kind == VALUE_LIST && i < value->list->count; i++) {
         Value *item = &value->list->item[i];
-        ok = item->kind == VALUE_TEXT || (interrupt_check(in->diag) && find_nodes(in, item, depth + 1, slots));
+        ok = item->kind == VALUE_TEXT || find_nodes(in, item, depth + 1, slots);
     }
     for (int i = 0; ok && value->kind == VALUE_RECORD && i < value->record->count; i++) {
-        ok = interrupt_check(in->diag) && find_nodes(in, &value->record->field[i].value, depth + 1, slots);
+        ok = find_nodes(in, &value->record->field[i].value, depth + 1, slots);
     }
     if (value->kind == VALUE_FUNCTION && !callable_of(*value)->settled) {
         Callable *callable = (Callable *)value->function;

@@ -36,8 +36,9 @@ struct Interp {
     Diag *diag;
     Output *output;
     Settings settings;
-    bool had_failure; // a check failed or a run ended badly: exit code 3
-    Span span;        // the user's expression at hand
+    bool had_failure;     // a check failed or a run ended badly: exit code 3
+    Span span;            // the user's expression at hand
+    const Ast *statement; // the top-level statement at hand
 
     GArray *globals; // Value, by name number
     GArray *library; // likewise

@@ -118,6 +118,14 @@ static bool check_covered(Interp *in, const TraceRequest *request, const Setting
     return !request->needs_unknown || setting->start.record->count > 0 || refuse_no_unknown(in, setting);
 }
 
+// `minimize f`, where f is not defined, is no problem in an unknown called f.
+static bool is_lone_name(const TraceRequest *request, const Setting *setting) {
+    const Ast *ast = request->count == 1 ? request->expressions[0] : nullptr;
+    return ast && ast->kind == AST_NAME && request->needs_unknown && !request->point.value.kind &&
+           request->variable_count == 0 && record_find(setting->start.record, ast->name) &&
+           !record_find(setting->parameters.record, ast->name);
+}
+
 bool trace_command(Interp *in, const TraceRequest *request, Trace *out) {
     g_auto(Point) point = request->point;
     point.value = value_copy(point.value);
@@ -138,6 +146,9 @@ bool trace_command(Interp *in, const TraceRequest *request, Trace *out) {
         setting_run(in, &setting, point, request->variable_count, request->variables, trace_expressions, &tracing);
     g_auto(Value) values = tracing.values, first = value_record();
     interp_at(in, span);
+    if (ok && is_lone_name(request, &setting)) {
+        return refuse_name(in, request->expressions[0]);
+    }
     if (!ok || !check_covered(in, request, &setting) || !settle_known(in, &setting.start, "the point")) {
         return false;
     }

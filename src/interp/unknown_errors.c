@@ -38,10 +38,25 @@ static bool is_factor(Interp *in, const Setting *setting, Name name) {
     return is_numbers && record_find(setting->seen.record, name);
 }
 
+// The variable of a derivative that its formula does not hold.
+static bool is_unused_variable(const Setting *setting, Name name) {
+    return record_find(setting->variables.record, name) && !record_find(setting->seen.record, name) &&
+           !record_find(setting->parameters.record, name);
+}
+
 static bool check_run_together(Interp *in, const Setting *setting, Name name, Span span) {
     for (const char *rest = g_utf8_next_char(name); *rest; rest = g_utf8_next_char(rest)) {
         Name first = name_of_length(name, rest - name);
-        if (is_factor(in, setting, first) && is_factor(in, setting, name_of(rest))) {
+        Name second = name_of(rest);
+        if (library_get(in, first).kind == VALUE_FUNCTION && is_unused_variable(setting, second)) {
+            return FAIL(in->diag, span, "`%s` is a new unknown, beside the function `%s` and `%s`", name, first,
+                        rest) ||
+                   MEND(in->diag, "for the call, write `%s(%s)`; for an unknown of its own, name it in the point",
+                        first, rest);
+        }
+        bool hides_variable = (is_unused_variable(setting, first) && g_unichar_isalpha(g_utf8_get_char(rest))) ||
+                              is_unused_variable(setting, second);
+        if (hides_variable || (is_factor(in, setting, first) && is_factor(in, setting, second))) {
             return FAIL(in->diag, span, "`%s` is a new unknown, beside `%s` and `%s`", name, first, rest) ||
                    MEND(in->diag, "for their product, write `%s*%s`; for an unknown of its own, name it in the point",
                         first, rest);
