@@ -99,7 +99,10 @@ Move line_search(Objective *objective, const Line *line, Point *to, double *leng
         }
         bool is_too_high = !(sample.value <= ceiling + noise);
         double flatness = line->must_fit && !bracket.is_fitted ? fmin(1e-10, line->flatness) : line->flatness;
-        if (!is_too_high && fabs(sample.slope) <= flatness * -start.slope) {
+        // Across a kink the slope is never small, and a step that lands on one jams the next (Lewis and Overton).
+        bool has_crossed =
+            !line->must_fit && sample.slope > 0 && objective_traits(objective)->is_piecewise && trial > 1;
+        if (!is_too_high && (fabs(sample.slope) <= flatness * -start.slope || has_crossed)) {
             *length = t;
             return MOVE_MADE;
         }

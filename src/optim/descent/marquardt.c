@@ -162,7 +162,7 @@ static Move accept(Diag *diag, Marquardt *self, Point *at, const Triangular *fac
         return MOVE_FAILED;
     }
     Stride next = propose(self, INFINITY);
-    self->has_arrived = vector_largest(self->n, self->step, self->reach) <= 1e-9 || next.drop <= 1e-18 * self->sum;
+    self->has_arrived = vector_largest(self->n, self->step, self->reach) <= 1e-10 || next.drop <= 1e-20 * self->sum;
     return MOVE_MADE;
 }
 

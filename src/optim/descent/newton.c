@@ -11,6 +11,8 @@ constexpr int MOST_ATTEMPTS = 120;
 constexpr int MOST_ESCAPES = 100;
 constexpr int MOST_HIDDEN_ESCAPES = 3;
 constexpr int MOST_IDLE_STEPS = 100;
+// So many short steps in a row, each cut off by the region, are a search that is caught on a kink.
+constexpr int MOST_CRAMPED_STEPS = 20;
 // Parts of an unknown's size: after a step of NEAR the Hessian is as good as it was, and one of LAST ends the search.
 constexpr double NEAR = 1e-7;
 constexpr double LAST = 1e-13;
@@ -34,7 +36,7 @@ struct Newton {
         double growth;    // the radius as a multiple of the last step; 0 where there was none
         double noise;     // of the value at this point; nan until it is needed
         double fall, first_fall;
-        int escapes, hidden_escapes, idle_steps;
+        int escapes, hidden_escapes, idle_steps, cramped_steps;
         Finding finding;
         Finding foreseen; // for the point that the last step went to
     } course;
@@ -393,6 +395,7 @@ static Move give_up(Newton *self, Point *at) {
     if (finding.ground == GROUND_ROUGH) {
         finding.ground = corner_judge(&self->prober, at, noise_at(self, at));
         finding.is_corner = true;
+        self->course.escapes += 3;
     }
     return finding.ground == GROUND_UNKNOWN ? escape(self, at, finding) : end_at(self, finding);
 }
@@ -417,8 +420,7 @@ static double fall_by_slopes(Newton *self, const Point *at) {
 
 // Makes a last tiny step where it helps.
 static Move polish(Newton *self, Point *at) {
-    // Over much data, the last bits are only the noise of a long sum.
-    double least = objective_traits(self->objective)->work > 1e6 ? LAST : DBL_EPSILON / 4;
+    double least = fmax(least_step(self->objective), DBL_EPSILON / 4);
     if (self->course.is_polished || vector_largest(self->n, self->step, at->x) <= least ||
         !point_along(self->objective, at->x, 1, self->step, &self->next) || !(fall_by_slopes(self, at) > 0) ||
         self->next.value > at->value + 1e-12 * fabs(at->value)) {
@@ -444,7 +446,7 @@ static Move search(Newton *self, Point *at) {
     for (int attempt = 0; attempt < MOST_ATTEMPTS && !interrupt_pending(); attempt++) {
         Stride stride = self->model->step(self->model, radius, !is_blind, self->step);
         double part = vector_largest(n, self->step, at->x);
-        if (stride.is_full && part <= LAST) {
+        if (stride.is_full && part <= fmax(LAST, least_step(self->objective))) {
             return polish(self, at);
         }
         if (part <= DBL_EPSILON && (is_blind || stride.drop > 10 * noise_at(self, at))) {
@@ -480,6 +482,10 @@ static Move search(Newton *self, Point *at) {
             course->is_near =
                 stride.is_full && part <= NEAR && !course->was_near && self->model->lowest > SOFT_CURVATURE;
             course->is_polished = false;
+            bool is_cramped = !stride.is_full && objective_traits(self->objective)->is_piecewise &&
+                              vector_largest(n, self->step, self->reach) < 1e-2 &&
+                              fall < 1e-4 * (self->trail.first_value - at->value);
+            course->cramped_steps = is_cramped ? course->cramped_steps + 1 : 0;
             return advance_far(self, at, fall);
         }
         radius = fmin(stride.length / (is_inside ? 4 : 8), course->growth > 0 ? INFINITY : own_size(self));
@@ -502,7 +508,8 @@ Move newton_step(Diag *diag, Newton *newton, Point *at) {
     if (is_vanishing && zeros_are_better(newton, at, newton->reach, 1e-8)) {
         move = go_to_zeros(newton, at);
     } else {
-        move = course->idle_steps < MOST_IDLE_STEPS ? search(newton, at) : give_up(newton, at);
+        bool has_hope = course->idle_steps < MOST_IDLE_STEPS && course->cramped_steps < MOST_CRAMPED_STEPS;
+        move = has_hope ? search(newton, at) : give_up(newton, at);
     }
     if (interrupt_pending()) {
         course->finding = (Finding){};

@@ -43,5 +43,10 @@ static inline double value_grain(double value) {
     return 4 * DBL_EPSILON * fabs(value);
 }
 
+// The part of an unknown's size below which a step is not worth a pass over much data; 0 where passes are cheap.
+static inline double least_step(Objective *objective) {
+    return objective_traits(objective)->work > 5e6 && objective_problem(objective)->size <= 1000 ? 1e-10 : 0;
+}
+
 // An unknown this large, reached by going downhill all the way, is taken to have no limit.
 constexpr double ENDLESS = 1e100;

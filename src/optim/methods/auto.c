@@ -15,22 +15,32 @@ constexpr int64_t MARQUARDT_STEPS = 2000;
 // L-BFGS first looks at the unknowns' scales after this many steps, and then at four times as many.
 constexpr int64_t FIRST_SCALING = 50;
 constexpr int64_t FIRST_RAY = 256;
+// The second attempt keeps a matrix, and is also made where an unknown is still running away after this many steps.
+constexpr int64_t BFGS_UNKNOWNS = 500;
+constexpr int64_t RUNAWAY_STEPS = 3000;
 
-typedef enum : uint8_t { PHASE_MARQUARDT, PHASE_LBFGS, PHASE_NEWTON } Phase;
+typedef enum : uint8_t { PHASE_MARQUARDT, PHASE_LBFGS, PHASE_BFGS, PHASE_NEWTON } Phase;
 
 typedef struct {
     Objective *objective;
     int64_t n;
     Phase first_phase, phase;
     Marquardt *marquardt;
-    Searcher *searcher;
+    Searcher *searcher, *bfgs;
     Newton *newton; // made when its phase begins
-    int64_t steps, steps_before_newton;
+    int64_t steps, phase_began;
 
     int slow_steps;
     Trail trail;
     double *scale, *anchor, *scratch;
     Finding finding;
+    // Where the first attempt ends badly, `auto` makes a second by BFGS.
+    bool may_retry;
+    enum : uint8_t { ATTEMPT_FIRST, ATTEMPT_AFRESH, ATTEMPT_LAST } attempt;
+    Point first_end;
+    Finding first_finding;
+    bool has_returned; // to the first attempt's end, which was the better
+    GString *used;     // the methods so far
     Pace pace;
     Pool pool;
 } Pilot;
@@ -39,15 +49,21 @@ static void release(void *pilot) {
     Pilot *self = pilot;
     marquardt_free(self->marquardt);
     searcher_free(self->searcher);
+    searcher_free(self->bfgs);
+    g_string_free(self->used, true);
     newton_free(self->newton);
     pool_clear(&self->pool);
     g_free(self);
 }
 
-static Pilot *pilot_new(Run *run, Phase first_phase, NodeId residuals) {
+static Pilot *pilot_new(Run *run, Phase first_phase, NodeId residuals, bool may_retry) {
     int64_t n = run->problem->size;
     Pilot *self = g_new(Pilot, 1);
-    *self = (Pilot){.objective = run_objective(run), .n = n, .first_phase = first_phase};
+    *self = (Pilot){.objective = run_objective(run),
+                    .n = n,
+                    .first_phase = first_phase,
+                    .may_retry = may_retry && n <= BFGS_UNKNOWNS,
+                    .used = g_string_new(nullptr)};
     pool_take_each(run->diag, &self->pool, n, 2, (double **[]){&self->scale, &self->anchor});
     self->trail = trail_take(run->diag, &self->pool, n);
     self->scratch = pool_take(run->diag, &self->pool, 3 * n);
@@ -64,7 +80,7 @@ static Pilot *pilot_new(Run *run, Phase first_phase, NodeId residuals) {
 }
 
 static void *create_trust(Run *run) {
-    return pilot_new(run, PHASE_NEWTON, NO_NODE);
+    return pilot_new(run, PHASE_NEWTON, NO_NODE, false);
 }
 
 static void *create_auto(Run *run) {
@@ -72,15 +88,26 @@ static void *create_auto(Run *run) {
     const Traits *traits = objective_traits(run_objective(run));
     NodeId residuals = n <= MARQUARDT_UNKNOWNS && !traits->has_command ? squares_find(run->problem) : NO_NODE;
     if (residuals) {
-        return pilot_new(run, PHASE_MARQUARDT, residuals);
+        return pilot_new(run, PHASE_MARQUARDT, residuals, true);
     }
     bool is_small = n <= 5 || (n <= NEWTON_UNKNOWNS && (double)n * traits->work <= NEWTON_WORK);
-    return pilot_new(run, is_small ? PHASE_NEWTON : PHASE_LBFGS, NO_NODE);
+    return pilot_new(run, is_small ? PHASE_NEWTON : PHASE_LBFGS, NO_NODE, true);
+}
+
+// Names the phase that is ending, unless it was only a step or two of polish, and begins the next.
+static void change_phase(Pilot *self, Phase next) {
+    static const char *const names[] = {"lm", "lbfgs", "bfgs", "trust"};
+    int64_t steps = self->steps - self->phase_began;
+    if (steps > (self->used->len > 0 ? 2 : 0) && !strstr(self->used->str, names[self->phase])) {
+        g_string_append_printf(self->used, "%s%s", self->used->len > 0 ? ", then " : "", names[self->phase]);
+    }
+    self->phase = next;
+    self->phase_began = self->steps;
+    self->slow_steps = 0;
 }
 
 static bool begin_newton(Pilot *self, Run *run) {
-    self->phase = PHASE_NEWTON;
-    self->steps_before_newton = self->steps;
+    change_phase(self, PHASE_NEWTON);
     if (!self->newton && !(self->newton = newton_new(run->diag, self->objective))) {
         return false;
     }
@@ -91,7 +118,10 @@ static bool begin_newton(Pilot *self, Run *run) {
 static bool begin(void *pilot, Run *run) {
     Pilot *self = pilot;
     self->phase = self->first_phase;
-    self->steps = self->steps_before_newton = self->pace.count = self->slow_steps = 0;
+    self->attempt = ATTEMPT_FIRST;
+    self->has_returned = false;
+    g_string_truncate(self->used, 0);
+    self->steps = self->phase_began = self->pace.count = self->slow_steps = 0;
     self->finding = (Finding){};
     trail_begin(&self->trail, run->x, run->value);
     vector_copy(self->n, run->x, self->anchor);
@@ -111,29 +141,33 @@ static bool is_due(int64_t steps, int64_t first, int64_t factor) {
 }
 
 // Gives MOVE_NONE once Newton's method should take over.
-static Move step_lbfgs(Pilot *self, Point *at) {
+static Move step_searcher(Pilot *self, Point *at) {
+    bool is_limited = self->phase == PHASE_LBFGS, is_rough = objective_traits(self->objective)->is_piecewise;
+    Searcher *searcher = is_limited ? self->searcher : self->bfgs;
     // Newton's method with a matrix does not mind conditioning, so it need not wait for a slow search.
-    bool is_overdue = newton_is_dense(self->objective) && self->steps >= 100 + 5 * self->n;
-    if (self->slow_steps >= 5 || is_overdue) {
+    int64_t patience = is_limited ? 100 + 5 * self->n : 500 + 100 * self->n;
+    bool is_overdue = (!is_limited || newton_is_dense(self->objective)) && self->steps - self->phase_began >= patience;
+    if (self->slow_steps >= (is_rough ? 50 : 5) || is_overdue) {
         return MOVE_NONE;
     }
-    if (is_due(self->steps, FIRST_SCALING, 4) &&
+    if (is_limited && is_due(self->steps, FIRST_SCALING, 4) &&
         krylov_find_scales(self->objective, at, self->trail.reach, self->scale, self->scratch)) {
         searcher_begin(self->searcher, self->scale);
     }
     double before = at->value;
-    Move move = searcher_step(self->searcher, at);
-    bool is_slow = before - at->value <= 1e-14 * (self->trail.first_value - at->value);
+    Move move = searcher_step(searcher, at);
+    bool is_slow =
+        before - at->value <= (is_rough && is_limited ? 1e-10 : 1e-14) * (self->trail.first_value - at->value);
     self->slow_steps = is_slow ? self->slow_steps + 1 : 0;
     if (move == MOVE_ENDLESS) {
-        self->finding = searcher_finding(self->searcher, at);
+        self->finding = searcher_finding(searcher, at);
     }
     return move;
 }
 
 static Move step_on_the_way(Pilot *self, Run *run, Point *at) {
-    if (self->phase == PHASE_LBFGS) {
-        return step_lbfgs(self, at);
+    if (self->phase != PHASE_MARQUARDT) {
+        return step_searcher(self, at);
     }
     if (run->disturbed) {
         marquardt_disturb(self->marquardt);
@@ -166,7 +200,7 @@ static Move pilot_move(Pilot *self, Run *run, Point *at) {
             return move;
         }
         // Levenberg-Marquardt's gradient has more rounding in it than the objective's own.
-        if (self->phase == PHASE_MARQUARDT && self->steps > 0) {
+        if (self->phase == PHASE_MARQUARDT && self->steps > 0 && least_step(self->objective) == 0) {
             point_evaluate(self->objective, at);
         }
         if (!begin_newton(self, run)) {
@@ -180,6 +214,53 @@ static Move pilot_move(Pilot *self, Run *run, Point *at) {
     return move;
 }
 
+// BFGS gets along kinks, where Newton's method is caught, and from the start it often misses the plateau or the endless
+// valley that a bolder step has led into.
+static Move try_again(Pilot *self, Run *run, Point *at) {
+    if (!self->bfgs) {
+        self->first_end = point_take(run->diag, &self->pool, self->n);
+        self->bfgs = self->pool.failed ? nullptr : searcher_new(run->diag, self->objective, AIM_BFGS, 0);
+    }
+    if (!self->bfgs) {
+        return MOVE_FAILED;
+    }
+    self->attempt = self->finding.ground == GROUND_ROUGH ? ATTEMPT_LAST : ATTEMPT_AFRESH;
+    if (self->attempt == ATTEMPT_AFRESH) {
+        point_copy(self->n, at, &self->first_end);
+        self->first_finding = self->finding;
+        vector_copy(self->n, run->start, at->x);
+        point_evaluate(self->objective, at);
+        trail_begin(&self->trail, at->x, at->value);
+    }
+    self->finding = (Finding){};
+    change_phase(self, PHASE_BFGS);
+    searcher_begin(self->bfgs, nullptr);
+    return self->attempt == ATTEMPT_AFRESH ? MOVE_MADE : pilot_move(self, run, at);
+}
+
+static Move review_attempt(Pilot *self, Run *run, Point *at, Move move) {
+    Ground ground = self->finding.ground;
+    bool has_ended = move == MOVE_NONE || move == MOVE_ENDLESS;
+    bool is_astray = move == MOVE_MADE && self->steps > 0 && self->steps % RUNAWAY_STEPS == 0 &&
+                     trail_runaway(&self->trail, at->x, at->value, false) >= 0;
+    if (self->attempt == ATTEMPT_FIRST && self->may_retry && run->options->budget.unit == BUDGET_NONE) {
+        bool is_lost = is_astray || (has_ended && (ground == GROUND_FADES || ground == GROUND_PLATEAU));
+        bool retries = (is_lost && self->first_phase == PHASE_MARQUARDT) || (has_ended && ground == GROUND_ROUGH);
+        return retries ? try_again(self, run, at) : move;
+    }
+    if (self->attempt != ATTEMPT_AFRESH || !(has_ended || is_astray)) {
+        return move;
+    }
+    self->attempt = ATTEMPT_LAST;
+    if (at->value <= self->first_end.value) {
+        return move;
+    }
+    point_copy(self->n, &self->first_end, at);
+    self->finding = self->first_finding;
+    self->has_returned = self->finding.ground != GROUND_UNKNOWN;
+    return begin_newton(self, run) ? MOVE_MADE : MOVE_FAILED;
+}
+
 static StepResult step(void *pilot, Run *run) {
     Pilot *self = pilot;
     Point at = run_point(run);
@@ -187,7 +268,7 @@ static StepResult step(void *pilot, Run *run) {
         pace_note(&self->pace, self->steps, run->move, vector_norm(self->n, run->x));
     }
     trail_note(&self->trail, run->x, run->value);
-    Move move = pilot_move(self, run, &at);
+    Move move = self->has_returned ? MOVE_NONE : review_attempt(self, run, &at, pilot_move(self, run, &at));
     self->steps += move == MOVE_MADE;
     return stepping_result(run, &at, move);
 }
@@ -206,13 +287,10 @@ static bool judge(void *pilot, Run *run, bool last, Status *status) {
 }
 
 static bool say_what_was_used(void *pilot, Run *run) {
-    const Pilot *self = pilot;
-    static const char *const names[] = {"lm", "lbfgs", "trust"};
-    // A step or two of polish is not worth naming.
-    bool is_relay = self->phase != self->first_phase && self->steps > self->steps_before_newton + 2;
-    Phase first = is_relay && self->steps_before_newton == 0 ? PHASE_NEWTON : self->first_phase;
-    g_snprintf(run->outcome->optimizer, sizeof run->outcome->optimizer, "auto (%s%s)", names[first],
-               is_relay && first != PHASE_NEWTON ? ", then trust" : "");
+    Pilot *self = pilot;
+    change_phase(self, self->phase);
+    g_snprintf(run->outcome->optimizer, sizeof run->outcome->optimizer, "auto (%s)",
+               self->used->len > 0 ? self->used->str : "trust");
     return true;
 }
 
