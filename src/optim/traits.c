@@ -1,6 +1,7 @@
 #include "optim/traits.h"
 
 #include "diff/lower.h"
+#include "exec/shares/shares.h"
 
 #include <float.h>
 #include <math.h>
@@ -56,7 +57,7 @@ Traits traits_of(const Problem *problem) {
     Traits traits = {.work = (double)problem->size};
     for (int i = 0; i < walk.count; i++) {
         const Node *node = graph_node(problem->graph, walk.id[i]);
-        traits.has_command |= node->op == OP_CALLBACK;
+        traits.has_command |= node->op == OP_CALLBACK && !shares_is_column(node);
         traits.work += node_work(problem->graph, node);
         if (moves[i]) {
             bool has_moving_power = node->op == OP_POW && moves[walk_position(&walk, node->operand[1])];

@@ -73,6 +73,22 @@ static bool sample(Prober *prober, const Point *at, const double *sizes, double 
     return point_along(prober->objective, at->x, RADIUS / vector_largest(prober->n, way, sizes), way, &prober->trial);
 }
 
+// What is left of the slope may still lead a long way down along the kink.
+static Ground follow_ridge(Prober *prober, const Point *at, double noise, double *rest, const double *slopes,
+                           const double *sizes) {
+    for (int64_t i = 0; i < prober->n; i++) {
+        rest[i] = slopes[i] > 0 ? -rest[i] / slopes[i] : 0;
+    }
+    double unit = 1 / vector_largest(prober->n, rest, sizes);
+    for (int k = 0; k < 10 && isfinite(unit); k++) {
+        if (point_along(prober->objective, at->x, ldexp(unit, -2 * k), rest, &prober->trial) &&
+            prober->trial.value < at->value - 4 * noise) {
+            return GROUND_UNKNOWN;
+        }
+    }
+    return GROUND_MINIMUM;
+}
+
 Ground corner_judge(Prober *prober, const Point *at, double noise) {
     int64_t n = prober->n;
     if (n > MOST_UNKNOWNS) {
@@ -115,7 +131,7 @@ Ground corner_judge(Prober *prober, const Point *at, double noise) {
             break;
         }
         if (vector_largest(n, shortest, nullptr) <= BALANCE) {
-            return GROUND_MINIMUM;
+            return follow_ridge(prober, at, noise, shortest, slopes, sizes);
         }
     }
     return GROUND_ROUGH;

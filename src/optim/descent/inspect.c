@@ -53,8 +53,8 @@ static bool has_corner(const Inspection *look) {
 }
 
 // Probes `direction`. False where that ends the inspection.
-static bool probe(const Inspection *look, Finding *finding) {
-    Sight sight = probe_both_sides(look->prober, look->model, look->direction, look->by_slope);
+static bool probe(const Inspection *look, bool is_valley, Finding *finding) {
+    Sight sight = probe_both_sides(look->prober, look->model, look->direction, look->by_slope, is_valley);
     finding->is_flat |= sight == SIGHT_LEVEL;
     finding->is_edge |= sight == SIGHT_EDGE;
     bool is_blocked = sight == SIGHT_EDGE && vector_largest(look->model->n, look->model->at->gradient, nullptr) > 0;
@@ -73,7 +73,7 @@ static bool probe_doubts(const Inspection *look, Finding *finding) {
     int64_t count = 0;
     for (; count < (is_cheap ? 12 : 2) && model->doubt(model, count, look->direction); count++) {
         finding->is_soft = true;
-        if (!probe(look, finding)) {
+        if (!probe(look, true, finding)) {
             return false;
         }
     }
@@ -87,7 +87,7 @@ static bool probe_doubts(const Inspection *look, Finding *finding) {
             weight *= (model->reach[lead] > 0 ? model->reach[lead] : 1) / look->image[lead];
             vector_along(n, look->direction, weight, look->image, look->direction);
         }
-        if (!probe(look, finding)) {
+        if (!probe(look, true, finding)) {
             return false;
         }
     }
@@ -103,7 +103,7 @@ static bool probe_pieces(const Inspection *look, Finding *finding) {
         for (int64_t i = 0; i < n; i++) {
             look->direction[i] *= (k == axes || k == i) * (model->reach[i] > 0 ? model->reach[i] : 1);
         }
-        if (!probe(look, finding)) {
+        if (!probe(look, false, finding)) {
             return false;
         }
     }
@@ -122,15 +122,38 @@ static bool probe_ways_out(const Inspection *look, Finding *finding) {
     if (!finding->is_soft) {
         return true;
     }
-    if (!probe(look, finding)) {
+    if (!probe(look, false, finding)) {
         return false;
     }
     vector_along(n, x, -1, look->start, look->direction);
-    if (!probe(look, finding)) {
+    if (!probe(look, false, finding)) {
         return false;
     }
     vector_copy(n, x, look->direction);
-    return probe(look, finding);
+    return probe(look, false, finding);
+}
+
+// An unknown that was flung far off may be pulled back too weakly for any derivative to show, so it is brought back.
+static bool probe_way_back(const Inspection *look, Finding *finding) {
+    const Model *model = look->model;
+    const Point *at = model->at;
+    Point *trial = &look->prober->trial;
+    double noise = 4 * fmax(value_grain(at->value), objective_noise(model->objective, at->x));
+    double near = 10 * vector_largest(model->n, look->start, nullptr);
+    for (double bound = vector_largest(model->n, at->x, nullptr) / 4; near > 0 && bound > near;) {
+        for (int64_t i = 0; i < model->n; i++) {
+            trial->x[i] = fabs(at->x[i]) > bound ? copysign(bound, at->x[i]) : at->x[i];
+        }
+        if (!point_evaluate(model->objective, trial) || trial->value > at->value + noise) {
+            break;
+        }
+        if (trial->value < at->value - noise) {
+            *finding = (Finding){};
+            return false;
+        }
+        bound = fmin(bound / 4, fmax(bound / 1e4, 1e8 * near));
+    }
+    return true;
 }
 
 // An unknown that has neither slope nor curvature, or -1.
@@ -156,16 +179,16 @@ Finding inspect_point(const Inspection *inspection) {
     bool holds = is_quadratic(inspection, objective_traits(model->objective)->has_command ? 1e-4 : 1e-6);
     if (!holds) {
         finding.is_soft = true;
-        if (!probe(inspection, &finding)) {
+        if (!probe(inspection, false, &finding)) {
             return finding;
         }
     }
-    if (!probe_ways_out(inspection, &finding)) {
+    if ((finding.is_soft && !probe_way_back(inspection, &finding)) || !probe_ways_out(inspection, &finding)) {
         return finding;
     }
     finding.is_corner = finding.is_edge || (!holds && has_corner(inspection));
-    finding.is_flat |=
-        !finding.is_corner && (model->lowest < NO_CURVATURE || (!holds && !is_quadratic(inspection, 1e-11)));
+    finding.is_flat |= !finding.is_corner && (model->lowest < (model->correct ? NO_CURVATURE : SOFT_CURVATURE) ||
+                                              (!holds && !is_quadratic(inspection, 1e-11)));
     int64_t idle = finding.is_flat ? find_idle_unknown(inspection) : -1;
     if (idle >= 0 && objective_is_saturated(model->objective, model->at->x)) {
         return (Finding){.ground = GROUND_PLATEAU, .unknown = idle};

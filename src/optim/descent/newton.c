@@ -456,7 +456,7 @@ static Move search(Newton *self, Point *at) {
         if (self->next.value == -INFINITY) {
             return end_at(self, probe_blame(&self->prober, GROUND_FALLS, at->x, self->step));
         }
-        course->met_edge |= !is_inside;
+        course->met_edge |= !is_inside && self->next.value != INFINITY;
         double fall = is_inside ? at->value - self->next.value : -INFINITY;
         bool is_clear = fall > 0.1 * stride.drop && fall > 100 * value_grain(at->value);
         // A tiny full step after which the slope has all but gone needs no measuring of noise.

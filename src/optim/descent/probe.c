@@ -24,8 +24,8 @@ Finding probe_blame(const Prober *prober, Ground ground, const double *x, const 
 }
 
 // A run of falls whose last is a tiny part of their sum is closing in on a level.
-static Ground kind_of_descent(double whole_fall, double last_fall) {
-    return last_fall < 1e-9 * whole_fall ? GROUND_FADES : GROUND_FALLS;
+static Ground kind_of_descent(double first_value, double value, double last_fall) {
+    return last_fall <= fmax(1e-9 * (first_value - value), 100 * value_grain(value)) ? GROUND_FADES : GROUND_FALLS;
 }
 
 // Where the mean slope between two points is not between their own slopes, the line hides a dip or a bump.
@@ -54,7 +54,7 @@ double probe_extend(Prober *prober, const Point *from, const double *step, Point
         t = next;
         slope = next_slope;
         if (t > 1e30 && vector_largest(n, to->x, nullptr) > ENDLESS) {
-            *ground = kind_of_descent(from->value - to->value, fall);
+            *ground = kind_of_descent(from->value, to->value, fall);
             break;
         }
     }
@@ -88,7 +88,7 @@ Ground probe_ray(Prober *prober, const Point *from, const double *direction) {
             // A piecewise objective may reach its floor, and stay there.
             const Traits *traits = objective_traits(prober->objective);
             bool is_endless = fall > 0 || (falls > 2 && !traits->is_piecewise);
-            return is_endless ? kind_of_descent(from->value - value, fall) : GROUND_UNKNOWN;
+            return is_endless ? kind_of_descent(from->value, value, fall) : GROUND_UNKNOWN;
         }
         t *= round < 20 ? 2 : 1000;
     }
@@ -99,7 +99,7 @@ typedef struct {
     Prober *prober;
     Model *model;
     const double *direction;
-    bool by_slope;
+    bool by_slope, is_valley;
     double noise; // at the model's point
 } Walker;
 
@@ -179,7 +179,7 @@ static Sight walk(const Walker *walker, double first, double end, double *risen)
             return SIGHT_LOWER;
         }
         *risen = *risen == 0 && rise != 0 ? t : *risen;
-        rise = rise > 0 ? rise_of_floor(walker, rise) : rise;
+        rise = rise > 0 && walker->is_valley ? rise_of_floor(walker, rise) : rise;
         if (rise < 0) {
             return SIGHT_LOWER;
         }
@@ -208,7 +208,7 @@ static bool rises_smoothly(const Walker *walker, double t) {
     return traits->is_piecewise ? traits->saturates && has_tail : has_slope;
 }
 
-Sight probe_both_sides(Prober *prober, Model *model, double *direction, bool by_slope) {
+Sight probe_both_sides(Prober *prober, Model *model, double *direction, bool by_slope, bool is_valley) {
     int64_t n = prober->n;
     double most = 0;
     bool has_scale = true;
@@ -224,7 +224,7 @@ Sight probe_both_sides(Prober *prober, Model *model, double *direction, bool by_
     double side = slope != 0 ? -slope : direction[probe_blame(prober, GROUND_UNKNOWN, model->at->x, direction).unknown];
     vector_scale(n, copysign(1 / most, side), direction, direction);
     double noise = fmax(value_grain(model->at->value), 4 * objective_noise(prober->objective, model->at->x));
-    Walker walker = {prober, model, direction, by_slope, noise};
+    Walker walker = {prober, model, direction, by_slope, is_valley, noise};
     // No multiple of 4 of this lands on the origin, where much is singular.
     double near = ldexp(0.7, has_scale ? -32 : -80), far = has_scale ? 1e5 : 1e20;
     double risen[2];

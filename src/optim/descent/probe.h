@@ -50,7 +50,7 @@ typedef enum : uint8_t {
     SIGHT_FADES, // it has come down from one side, smoothly, and is level for ever on the other
 } Sight;
 
-// What the value does first on each side of the model's point, along the floor of the valley that runs in `direction`.
-// Rescales the direction, and turns it to the side that it speaks of. With `by_slope`, a fall that rounding hides
-// counts too.
-Sight probe_both_sides(Prober *prober, Model *model, double *direction, bool by_slope);
+// What the value does first on each side of the model's point, in `direction`: along the floor of the valley that runs
+// there, with `is_valley`. Rescales the direction, and turns it to the side that it speaks of. With `by_slope`, a fall
+// that rounding hides counts too.
+Sight probe_both_sides(Prober *prober, Model *model, double *direction, bool by_slope, bool is_valley);

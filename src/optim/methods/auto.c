@@ -36,7 +36,7 @@ typedef struct {
     Finding finding;
     // Where the first attempt ends badly, `auto` makes a second by BFGS.
     bool may_retry;
-    enum : uint8_t { ATTEMPT_FIRST, ATTEMPT_AFRESH, ATTEMPT_LAST } attempt;
+    enum : uint8_t { ATTEMPT_FIRST, ATTEMPT_SECOND, ATTEMPT_LAST } attempt;
     Point first_end;
     Finding first_finding;
     bool has_returned; // to the first attempt's end, which was the better
@@ -224,10 +224,15 @@ static Move try_again(Pilot *self, Run *run, Point *at) {
     if (!self->bfgs) {
         return MOVE_FAILED;
     }
-    self->attempt = self->finding.ground == GROUND_ROUGH ? ATTEMPT_LAST : ATTEMPT_AFRESH;
-    if (self->attempt == ATTEMPT_AFRESH) {
-        point_copy(self->n, at, &self->first_end);
-        self->first_finding = self->finding;
+    self->attempt = ATTEMPT_SECOND;
+    point_copy(self->n, at, &self->first_end);
+    self->first_finding = self->finding;
+    // It must begin off the kink.
+    vector_random(self->n, 0, at->x);
+    for (int64_t i = 0; i < self->n; i++) {
+        at->x[i] = self->first_end.x[i] + 0.01 * at->x[i] * self->trail.reach[i];
+    }
+    if (self->finding.ground != GROUND_ROUGH || !point_evaluate(self->objective, at)) {
         vector_copy(self->n, run->start, at->x);
         point_evaluate(self->objective, at);
         trail_begin(&self->trail, at->x, at->value);
@@ -235,7 +240,7 @@ static Move try_again(Pilot *self, Run *run, Point *at) {
     self->finding = (Finding){};
     change_phase(self, PHASE_BFGS);
     searcher_begin(self->bfgs, nullptr);
-    return self->attempt == ATTEMPT_AFRESH ? MOVE_MADE : pilot_move(self, run, at);
+    return MOVE_MADE;
 }
 
 static Move review_attempt(Pilot *self, Run *run, Point *at, Move move) {
@@ -248,11 +253,12 @@ static Move review_attempt(Pilot *self, Run *run, Point *at, Move move) {
         bool retries = (is_lost && self->first_phase == PHASE_MARQUARDT) || (has_ended && ground == GROUND_ROUGH);
         return retries ? try_again(self, run, at) : move;
     }
-    if (self->attempt != ATTEMPT_AFRESH || !(has_ended || is_astray)) {
+    if (self->attempt != ATTEMPT_SECOND || !(has_ended || is_astray)) {
         return move;
     }
     self->attempt = ATTEMPT_LAST;
-    if (at->value <= self->first_end.value) {
+    double slack = ground == GROUND_MINIMUM ? 1e-12 * (self->trail.first_value - at->value) : 0;
+    if (at->value <= self->first_end.value + slack) {
         return move;
     }
     point_copy(self->n, &self->first_end, at);
