@@ -30,3 +30,16 @@ static inline NodeId soft_threshold(Graph *graph, NodeId v, NodeId amount) {
     NodeId floored = graph_binary(graph, OP_MAX, v, graph_unary(graph, OP_NEG, amount));
     return graph_binary(graph, OP_SUB, v, graph_binary(graph, OP_MIN, floored, amount));
 }
+
+static inline NodeId worst_breach(const Problem *problem) {
+    Graph *graph = problem->graph;
+    NodeId worst = graph_number(graph, 0);
+    for (int k = 0; k < problem->constraint_count; k++) {
+        NodeId excess = constraint_excess(graph, &problem->constraints[k]);
+        excess = problem->constraints[k].relation == OP_EQ ? graph_unary(graph, OP_ABS, excess) : excess;
+        if (graph_size(graph, excess) > 0) {
+            worst = graph_binary(graph, OP_MAX, graph_reduce_all(graph, OP_LARGEST, excess), worst);
+        }
+    }
+    return worst;
+}

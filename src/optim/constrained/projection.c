@@ -38,7 +38,8 @@ static NodeId inside(const Graph *graph, NodeId id, Op op) {
 
 static NodeId inside_square(const Graph *graph, NodeId id) {
     NodeId base = inside(graph, id, OP_POW);
-    return base && graph_is_literal(graph, graph_node(graph, graph_unmarked(graph, id))->operand[1], 2) ? base : NO_NODE;
+    return base && graph_is_literal(graph, graph_node(graph, graph_unmarked(graph, id))->operand[1], 2) ? base
+                                                                                                        : NO_NODE;
 }
 
 static bool project_box(Diag *diag, Projector *self, NodeId small, NodeId large, bool is_equal, bool *covered) {
@@ -46,7 +47,8 @@ static bool project_box(Diag *diag, Projector *self, NodeId small, NodeId large,
     bool has_radius = !is_equal && !graph_depends_on(graph, large, self->problem->x);
     NodeId each = has_radius && graph_size(graph, large) == 1 ? inside(graph, small, OP_LARGEST) : NO_NODE;
     small = each ? each : small;
-    NodeId centred = has_radius ? inside(graph, small, OP_ABS) : NO_NODE, excess = graph_binary(graph, OP_SUB, small, large);
+    NodeId centred = has_radius ? inside(graph, small, OP_ABS) : NO_NODE,
+           excess = graph_binary(graph, OP_SUB, small, large);
     Shape shape = *graph_shape(graph, excess);
     g_auto(Selection) selection = {};
     if (!selection_find(diag, self->problem, centred ? graph_broadcast(graph, centred, shape) : excess, &selection)) {
@@ -67,7 +69,8 @@ static bool project_box(Diag *diag, Projector *self, NodeId small, NodeId large,
 static NodeId onto_diamond(Graph *graph, NodeId v, NodeId radius) {
     NodeId zero = graph_number(graph, 0), sizes = graph_unary(graph, OP_ABS, v);
     NodeId order = graph_argsort(graph, graph_unary(graph, OP_NEG, sizes));
-    NodeId excess = graph_binary(graph, OP_SUB, graph_cumsum(graph, graph_gather(graph, sizes, 1, &order), 0, false), radius);
+    NodeId excess =
+        graph_binary(graph, OP_SUB, graph_cumsum(graph, graph_gather(graph, sizes, 1, &order), 0, false), radius);
     NodeId means = graph_binary(graph, OP_DIV, excess, graph_range(graph, 1, graph_size(graph, v)));
     NodeId cut = graph_binary(graph, OP_MAX, graph_reduce_all(graph, OP_LARGEST, means), zero);
     return soft_threshold(graph, v, cut);
@@ -109,7 +112,8 @@ static bool project_ball(Diag *diag, Projector *self, NodeId small, NodeId radiu
         // A point inside keeps its every bit.
         hold(self, &selection,
              graph_if(graph, graph_binary(graph, OP_EQ, nearest, flattened(graph, centred)),
-                      selection_take(graph, &selection, self->problem->x), selection_invert(graph, &selection, nearest)));
+                      selection_take(graph, &selection, self->problem->x),
+                      selection_invert(graph, &selection, nearest)));
     }
     return true;
 }

@@ -38,7 +38,8 @@ static bool is_sum_of_squares(const Graph *graph, NodeId id, int depth) {
     case OP_ADD:
         return is_sum_of_squares(graph, node->operand[0], depth - 1) &&
                is_sum_of_squares(graph, node->operand[1], depth - 1);
-    case OP_DIV: return bare(graph, node->operand[1])->op == OP_NUMBER && is_sum_of_squares(graph, node->operand[0], depth - 1);
+    case OP_DIV:
+        return bare(graph, node->operand[1])->op == OP_NUMBER && is_sum_of_squares(graph, node->operand[0], depth - 1);
     default: return false;
     }
 }

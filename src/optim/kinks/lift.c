@@ -89,7 +89,8 @@ static NodeId lift_node(Graph *graph, NodeId id, const NodeId *operands, void *c
         require(self, kink, graph_number(graph, 0), t);
         return root_from_above(graph, squared_norm(graph, node, operands), t);
     }
-    Shape kept = op_is_reduction(node->op) ? shape_reduce(graph_shape(graph, operands[0]), node->axes, true) : *node->shape;
+    Shape kept =
+        op_is_reduction(node->op) ? shape_reduce(graph_shape(graph, operands[0]), node->axes, true) : *node->shape;
     require_pieces(self, kink, graph_reshape(graph, t, kept));
     return t;
 }

@@ -9,7 +9,7 @@
 typedef struct {
     const Problem *problem;
     Proximal *out;
-    enum Penalty : uint8_t { PENALTY_NONE, PENALTY_AT_ZERO, PENALTY_OTHER } *penalties; // by unknown
+    enum Penalty : uint8_t { PENALTY_NONE, PENALTY_AT_ZERO, PENALTY_OTHER } * penalties; // by unknown
 } Splitter;
 
 // What the objective gains for each unit of each element of the term, flat; NO_NODE where that is not fixed.
@@ -55,7 +55,8 @@ static NodeId shrink_groups(Graph *graph, const Node *norm, NodeId v, NodeId wei
     Shape shape = *graph_shape(graph, norm->operand[0]), kept = shape_reduce(&shape, norm->axes, true);
     v = graph_reshape(graph, v, shape);
     NodeId lengths = graph_reshape(graph, graph_reduce(graph, OP_NORM, v, norm->axes), kept);
-    NodeId amounts = graph_binary(graph, OP_MUL, graph_reshape(graph, weights, kept), graph_reshape(graph, steps, shape));
+    NodeId amounts =
+        graph_binary(graph, OP_MUL, graph_reshape(graph, weights, kept), graph_reshape(graph, steps, shape));
     NodeId lost = graph_binary(graph, OP_MUL, v, graph_binary(graph, OP_DIV, amounts, lengths));
     return flattened(graph, graph_if(graph, graph_binary(graph, OP_GT, lengths, amounts),
                                      graph_binary(graph, OP_SUB, v, lost), graph_number(graph, 0)));

@@ -34,7 +34,15 @@
       "minimize (x^2 + y - 11)^2 + (x + y^2 - 7)^2 with lm from (1, 1)") \
     X(nelder_mead, "", \
       "The simplex search of Nelder and Mead, which uses values alone. It suits a few unknowns.", \
-      "minimize (x - 1)^2 + (x - y)^2 with nelder_mead from (0, 3)")
+      "minimize (x - 1)^2 + (x - y)^2 with nelder_mead from (0, 3)") \
+    X(interior, "", \
+      "The primal-dual interior-point method, with exact sparse derivatives. It is what `auto` uses under " \
+      "constraints and at kinks.", \
+      "maximize x*y with interior subject to x + y <= 10, x >= 0 from (1, 2)") \
+    X(admm, "rho?", \
+      "The alternating direction method of multipliers. Each step minimises the smooth terms, then applies the " \
+      "proximal map of the `l1` and `abs` terms. It tunes the penalty `rho` unless that is given.", \
+      "minimize sum((w - [3, 0.2, -2])^2)/2 + l1(w) with admm from ones(3)")
 
 // clang-format on
 
