@@ -115,6 +115,7 @@ struct Ast {
     Operator oper;
     Command command;
     bool bracketed; // written inside its own ( )
+    uint8_t misses; // the interpreter's count of how often its shortcut for plain numbers has given up here
     int count;
     const Ast **child;
     Name name;
