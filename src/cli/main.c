@@ -1,3 +1,4 @@
+#include "base/cluster.h"
 #include "base/interrupt.h"
 #include "base/threads.h"
 #include "cli/help.h"
@@ -20,7 +21,10 @@ static void on_signal(int number) {
 // is not handed on to the C compiler.
 static void catch_signals(void) {
     struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
-    sigaction(SIGINT, &action, nullptr);
+    // The processes of a job would each stop at another step, so there Ctrl-C simply ends them.
+    if (cluster_size() == 1) {
+        sigaction(SIGINT, &action, nullptr);
+    }
     sigaction(SIGPIPE, &action, nullptr);
     sigaction(SIGXFSZ, &action, nullptr);
 }
@@ -54,6 +58,13 @@ static ExitCode run(Interp *in, Console *console, const Options *options) {
     bool has_script = options->text || options->path;
     bool opens_repl = options->interactive || (!has_script && isatty(STDIN_FILENO));
     ExitCode code = EXIT_OK;
+    if (cluster_size() > 1 && (!has_script || opens_repl || g_strcmp0(options->path, "-") == 0)) {
+        Diag diag;
+        diag_set(&diag, NO_SPAN, "under `mpiexec`, only one process could read standard input");
+        diag_mend(&diag, "name a script file, or use -e");
+        console_error(console, &diag);
+        return EXIT_USAGE;
+    }
     if (options->text) {
         code = run_source(
             in, console,
@@ -82,18 +93,18 @@ static ExitCode act(Console *console, const Options *options) {
         console_write(console, options->action == ACTION_USAGE ? options_usage : "nabla " NABLA_VERSION);
         return EXIT_OK;
     }
-    threads_set_count(options->threads);
+    threads_set_count(options->threads ? options->threads : cluster_threads());
     g_autoptr(Interp) in = interp_new(options->settings, &console->output);
     return (options->action == ACTION_RUN ? run : write_help)(in, console, options);
 }
 
-int main(int argc, char **argv) {
+static ExitCode run_process(int argc, char **argv) {
     Diag diag;
     g_auto(Options) options = {};
     bool is_usable = options_read(&diag, argc, argv, &options);
     Console console;
     console_init(&console, options.digits, options.json);
-    if (!is_usable) {
+    if (!cluster_start(&diag) || !is_usable) {
         console_error(&console, &diag);
         return EXIT_USAGE;
     }
@@ -107,5 +118,11 @@ int main(int argc, char **argv) {
         console_error(&console, &diag);
         return EXIT_ERROR;
     }
+    return code;
+}
+
+int main(int argc, char **argv) {
+    ExitCode code = run_process(argc, argv);
+    cluster_finish(code, code != EXIT_OK && code != EXIT_BAD_RESULT);
     return code;
 }

@@ -1,5 +1,6 @@
 #include "data/file.h"
 
+#include "base/cluster.h"
 #include "base/interrupt.h"
 
 #include <errno.h>
@@ -100,7 +101,7 @@ bool file_check_text(Diag *diag, const char *path, Slice whole, Slice part) {
                 path);
 }
 
-bool file_write(Diag *diag, const char *path, const char *bytes, size_t size) {
+static bool replace_file(Diag *diag, const char *path, const char *bytes, size_t size) {
     g_autofree char *real = realpath(path, nullptr);
     struct stat status;
     bool exists = stat(path, &status) == 0;
@@ -118,6 +119,12 @@ bool file_write(Diag *diag, const char *path, const char *bytes, size_t size) {
                                     G_FILE_SET_CONTENTS_CONSISTENT | G_FILE_SET_CONTENTS_ONLY_EXISTING,
                                     exists ? (int)(status.st_mode & 0777) : 0666, &error) ||
            FAIL(diag, NO_SPAN, "cannot write %s: %s", path, error->message);
+}
+
+// Under `mpiexec` the first process writes, and the others wait for it, since they may read the file next.
+bool file_write(Diag *diag, const char *path, const char *bytes, size_t size) {
+    bool is_written = cluster_rank() > 0 || replace_file(diag, path, bytes, size);
+    return !cluster_any(!is_written) || (is_written && FAIL(diag, NO_SPAN, "cannot write %s", path));
 }
 
 int64_t slice_count_line_ends(Slice slice) {

@@ -1,6 +1,7 @@
 // What depends on data alone is computed once, before a program's first run.
 #include "diff/lower.h"
 #include "exec/evaluate.h"
+#include "exec/shares/shares.h"
 #include "graph/walk.h"
 
 constexpr int64_t ALWAYS_WORTH_KEEPING = 1 << 12; // elements
@@ -71,7 +72,8 @@ static bool evaluate_constants(Diag *diag, Graph *graph, int count, NodeId *root
 Plan *plan_with_data(Diag *diag, Graph *graph, PlanRequest request, GPtrArray *data) {
     int count = request.output_count;
     g_autofree NodeId *outputs = g_memdup2(request.outputs, count * sizeof *outputs);
-    if (!lower_for_running(diag, graph, count, outputs) || !evaluate_constants(diag, graph, count, outputs)) {
+    if (!lower_for_running(diag, graph, count, outputs) || !shares_distribute(diag, graph, count, outputs) ||
+        !evaluate_constants(diag, graph, count, outputs)) {
         return nullptr;
     }
     g_autoptr(GArray) inputs = g_array_new(false, false, sizeof(NodeId));

@@ -6,6 +6,7 @@
 #include "diff/lower.h"
 #include "exec/form.h"
 #include "exec/program.h"
+#include "exec/shares/shares.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -230,7 +231,7 @@ static bool report_fault(Diag *diag, const Graph *graph, int count, const NodeId
 static bool lower_and_evaluate(Diag *diag, Graph *graph, int count, const NodeId *roots, Array **results) {
     g_autofree NodeId *lowered = g_memdup2(roots, count * sizeof *roots);
     Fault fault = {};
-    if (!lower_for_running(diag, graph, count, lowered) ||
+    if (!lower_for_running(diag, graph, count, lowered) || !shares_distribute(diag, graph, count, lowered) ||
         !evaluate_lowered(diag, graph, count, lowered, results, &fault)) {
         return false;
     }

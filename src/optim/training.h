@@ -1,6 +1,7 @@
 // What makes a run a training run: the batches that its steps see, and what it keeps an eye on.
 #pragma once
 
+#include "exec/shares/shares.h"
 #include "optim/run.h"
 
 // The problem as a step sees it, on one size of batch.
@@ -28,7 +29,8 @@ static inline int64_t batches_per_epoch(const Batches *batches) {
 struct Watch {
     NodeId x;          // a run over other unknowns ignores the watch
     NodeId validation; // the objective on other data, or NO_NODE
-    int64_t patience;  // in epochs; 0 for no early stop
+    Blocks validation_data;
+    int64_t patience; // in epochs; 0 for no early stop
     int tracked_count;
     const NodeId *tracked; // numbers
     // Saves the outcome so far; null for never.

@@ -1,316 +1,158 @@
-// Splits a graph into what every process computes alike, and the sums over its own rows that it adds to the others'.
+// Turns the sums of a split graph into CALLBACK nodes, each of which runs a program on the shares and adds up.
 #include "base/cluster.h"
+#include "base/interrupt.h"
+#include "diff/lower.h"
 #include "exec/program.h"
-#include "exec/shares/column.h"
-#include "exec/shares/flow.h"
-#include "graph/walk.h"
+#include "exec/shares/split.h"
 
-// How far a slice of rows is pushed into what every process could compute, such as the positions of random draws.
-constexpr int SLICE_DEPTH = 8;
+#include <stdlib.h>
 
-typedef struct {
-    const Share *share; // null where the node has no shared rows
-    int axis;
-    bool is_exchanged;          // it is a sum across the job
-    NodeId own;                 // on this process's rows
-    NodeId whole;               // as every process has it; made on demand where the rows are shared
-    NodeId input;               // stands for `whole` among the own nodes
-    int own_round, whole_round; // how many exchanges come before them
-} Image;
-
-// A sum across the job. Those of one round do not depend on one another, and go in one message.
-typedef struct {
-    NodeId part;
-    NodeId total; // an INPUT, until the exchange is built
-    int round;
-    bool is_open;
-} Sum;
-
-typedef struct {
-    Graph *graph;
-    Walk walk;
-    Image *images;
-    GArray *sums;
-} Split;
-
-static Image *image_of(const Split *split, NodeId id) {
-    return &split->images[walk_position(&split->walk, id)];
-}
-
-static NodeId add_sum(Split *split, NodeId id, NodeId part, int round) {
-    Sum sum = {part, graph_input(split->graph, nullptr, *graph_shape(split->graph, part)), round + 1,
-               graph_node(split->graph, id)->open};
-    g_array_append_val(split->sums, sum);
-    image_of(split, id)->whole_round = sum.round;
-    return sum.total;
-}
-
-// An axis may have several elements for each row, as after a reshape.
-static int64_t first_along(const Shape *shape, int axis, const Share *share) {
-    return shape->dim[axis] / share->rows * share->first;
-}
-
-static Shape own_shape(const Shape *shape, int axis, const Share *share) {
-    Shape own = *shape;
-    own.dim[axis] = shape->dim[axis] / share->rows * share->count;
-    return own;
-}
-
-// Zeros of this shape, with `part` in them from `first` on along an axis.
-static NodeId place_among_zeros(Graph *graph, NodeId part, const Shape *shape, int axis, int64_t first) {
-    ViewMap map = {};
-    map.start[axis] = first;
-    for (int k = 0; k < shape->rank; k++) {
-        map.step[k][k] = 1;
-    }
-    return graph_unview(graph, part, *shape, &map);
-}
-
-static NodeId whole_of(Split *split, NodeId id, int *round) {
-    Image *image = image_of(split, id);
-    if (!image->whole) {
-        const Shape *shape = graph_shape(split->graph, id);
-        NodeId padded = place_among_zeros(split->graph, image->own, shape, image->axis,
-                                          first_along(shape, image->axis, image->share));
-        image->whole = add_sum(split, id, padded, image->own_round);
-    }
-    *round = MAX(*round, image->whole_round);
-    return image->whole;
-}
-
-// The whole node, for use among the own nodes.
-static NodeId import(Split *split, NodeId id, int *round) {
-    Image *image = image_of(split, id);
-    NodeId whole = whole_of(split, id, round);
-    if (!image->input) {
-        bool is_data = image->whole_round == 0 && !graph_node(split->graph, whole)->open;
-        image->input = is_data ? whole : graph_input(split->graph, nullptr, *graph_shape(split->graph, whole));
-    }
-    return image->input;
-}
-
-static NodeId rebuild(Graph *graph, const Node *node, const Shape *shape, const NodeId *operands) {
-    Node draft = *node;
-    draft.shape = shape;
-    return graph_rebuild(graph, &draft, operands);
-}
-
-typedef struct {
-    const Share *share;
-    int *round;
-    int depth;
-} Slicing;
-
-static NodeId own_of(Split *split, NodeId id, int axis, Slicing how);
-
-// This process's rows of a node that depends on no shared rows, or NO_NODE where it must be computed whole.
-static NodeId push_slice(Split *split, const Node *node, int axis, Slicing how) {
-    Graph *graph = split->graph;
-    Shape shape = own_shape(node->shape, axis, how.share);
-    int64_t first = first_along(node->shape, axis, how.share);
-    NodeId operands[MAX_ELEMENT_ARITY] = {};
-    how.depth++;
-    if (op_is_elementwise(node->op)) {
-        for (int k = 0; k < node->arity; k++) {
-            operands[k] = own_of(split, node->operand[k],
-                                 flow_aligned(graph_shape(graph, node->operand[k]), axis, shape.rank), how);
-        }
-        return rebuild(graph, node, &shape, operands);
-    }
-    if (node->op == OP_RANGE) {
-        return graph_range(graph, node->value + (double)first, shape.dim[0]);
-    }
-    if (node->op == OP_RESHAPE) {
-        int behind = flow_after_reshape(node->shape, axis, graph_shape(graph, node->operand[0]), how.share->rows);
-        return behind == NO_AXIS ? NO_NODE : graph_reshape(graph, own_of(split, node->operand[0], behind, how), shape);
-    }
-    if (node->op != OP_VIEW) {
-        return NO_NODE;
-    }
-    int behind = flow_behind_view(graph, node, axis);
-    ViewMap map = node_map(graph, node);
-    for (int k = 0; behind == NO_AXIS && k < MAX_RANK; k++) {
-        map.start[k] += map.step[k][axis] * first;
-    }
-    return graph_view(graph, own_of(split, node->operand[0], behind, how), shape, &map);
-}
-
-static bool is_same_share(const Share *a, const Share *b) {
-    // Whether the numbers are equal in this process says nothing of the others.
-    return a->origin == b->origin && a->rows == b->rows;
-}
-
-static NodeId own_of(Split *split, NodeId id, int axis, Slicing how) {
-    const Image *image = image_of(split, id);
-    const Node *node = graph_node(split->graph, id);
-    if (axis == NO_AXIS) {
-        return import(split, id, how.round);
-    }
-    if (image->share && image->axis == axis && is_same_share(image->share, how.share)) {
-        *how.round = MAX(*how.round, image->own_round);
-        return image->own;
-    }
-    NodeId own =
-        image->is_exchanged || image->share || how.depth == SLICE_DEPTH ? NO_NODE : push_slice(split, node, axis, how);
-    return own ? own
-               : graph_slice(split->graph, import(split, id, how.round), axis,
-                             first_along(node->shape, axis, how.share),
-                             own_shape(node->shape, axis, how.share).dim[axis]);
-}
-
-// The rows that this process has, and zeros for the others.
-static NodeId keep_own_picks(Graph *graph, const Node *node, NodeId picks, NodeId index, int64_t extent) {
-    NodeId is_own = graph_binary(graph, OP_AND, graph_binary(graph, OP_GE, index, graph_number(graph, 1)),
-                                 graph_binary(graph, OP_LE, index, graph_number(graph, (double)extent)));
-    for (int k = node->arity - 1; k < graph_shape(graph, node->operand[0])->rank; k++) {
-        is_own = graph_insert_axis(graph, is_own, graph_shape(graph, is_own)->rank);
-    }
-    return graph_if(graph, is_own, picks, graph_number(graph, 0));
-}
-
-// Each process puts its own extreme in a place of its own, so that a sum brings them all together.
-static NodeId extreme_across(Split *split, NodeId id, NodeId part, int round) {
-    Graph *graph = split->graph;
-    const Node *node = graph_node(graph, id);
-    int64_t size = shape_size(node->shape);
-    NodeId row = graph_reshape(graph, part, MATRIX(1, size));
-    NodeId all =
-        add_sum(split, id, place_among_zeros(graph, row, &MATRIX(cluster_size(), size), 0, cluster_rank()), round);
-    return graph_reshape(graph, graph_reduce(graph, node->op, all, 1), *node->shape);
-}
-
-static void follow_rows(Split *split, NodeId id, const Share *share, Flow flow, const int *axes) {
-    Graph *graph = split->graph;
-    const Node *node = graph_node(graph, id);
-    g_autofree NodeId *operands = g_new0(NodeId, node->arity);
-    int round = 0;
-    for (int k = 0; k < node->arity; k++) {
-        operands[k] = own_of(split, node->operand[k], axes[k], (Slicing){share, &round, 0});
-    }
-    const Shape *counted = node->op == OP_GATHER ? graph_shape(graph, node->operand[0]) : node->shape;
-    if (flow.counter) {
-        NodeId first = graph_number(graph, (double)first_along(counted, flow.counter - 1, share));
-        operands[flow.counter] = graph_binary(graph, OP_SUB, operands[flow.counter], first);
-    }
-    Shape shape = flow.kind == FLOW_KEPT ? own_shape(node->shape, flow.axis, share) : *node->shape;
-    NodeId own = rebuild(graph, node, &shape, operands);
-    Image *image = image_of(split, id);
-    if (flow.kind == FLOW_KEPT) {
-        *image = (Image){.share = share, .axis = flow.axis, .own = own, .own_round = round};
-        return;
-    }
-    if (flow.kind == FLOW_PICKED) {
-        int64_t extent = own_shape(counted, flow.counter - 1, share).dim[flow.counter - 1];
-        own = keep_own_picks(graph, node, own, operands[flow.counter], extent);
-    }
-    image->is_exchanged = true;
-    image->whole = flow.kind == FLOW_EXTREME ? extreme_across(split, id, own, round) : add_sum(split, id, own, round);
-}
-
-static void visit_column(Split *split, const Node *node, Image *image) {
-    const Column *column = (const Column *)node->callback;
-    image->share = &column->share;
-    if (column->own) {
-        image->own = graph_data(split->graph, nullptr, column->own);
-    } else {
-        image->own = own_of(split, node->operand[0], 0, (Slicing){image->share, &image->own_round, 0});
-        image->whole = whole_of(split, node->operand[0], &image->whole_round);
-    }
-}
-
-static void visit(Split *split, NodeId id) {
-    const Node *node = graph_node(split->graph, id);
-    Image *image = image_of(split, id);
-    if (shares_is_column(node)) {
-        visit_column(split, node, image);
-        return;
-    }
-    g_autofree int *axes = g_new(int, node->arity);
-    for (int k = 0; k < node->arity; k++) {
-        const Image *leader = image_of(split, node->operand[k]);
-        Flow flow =
-            leader->share ? flow_through(split->graph, node, k, leader->axis, leader->share->rows, axes) : (Flow){};
-        if (flow.kind != FLOW_MIXED) {
-            follow_rows(split, id, leader->share, flow, axes);
-            return;
-        }
-    }
-    g_autofree NodeId *operands = g_new(NodeId, node->arity);
-    for (int k = 0; k < node->arity; k++) {
-        operands[k] = whole_of(split, node->operand[k], &image->whole_round);
-    }
-    image->whole = graph_keep(split->graph, id, operands, nullptr);
-}
+// A block's largest array has about this many elements.
+constexpr int64_t BLOCK_ELEMENTS = 1 << 18;
 
 typedef struct {
     Callback callback;
-    Program *program;
+    Program *programs[2]; // the second is for a short last block
     int64_t size;
+    // For blocks. A program's inputs are the node's operands, then the block's rows of each column.
+    int operand_count;
+    GPtrArray *columns;
+    int64_t rows, block_rows;
+    const double **inputs;
+    double *part;
 } Exchange;
 
-static void exchange_run(Callback *callback, const double *const *operands, double *result) {
+static void add_up_processes(Callback *callback, const double *const *operands, double *result) {
     const Exchange *exchange = (const Exchange *)callback;
-    program_run(exchange->program, operands, &result);
+    program_run(exchange->programs[0], operands, &result);
     cluster_sum(exchange->size, result);
 }
 
-static void exchange_free(Callback *callback) {
-    program_free(((Exchange *)callback)->program);
-    g_free(callback);
-}
-
-// Pairs of a sum's INPUT and the node that it has become.
-typedef struct {
-    GArray *inputs, *totals;
-} Done;
-
-static void put_in_totals(Graph *graph, const Done *done, int count, NodeId *nodes) {
-    if (count > 0 && done->inputs->len > 0) {
-        graph_substitute(graph, count, nodes, (int)done->inputs->len, (NodeId *)done->inputs->data,
-                         (NodeId *)done->totals->data);
+static void add_up_blocks(Callback *callback, const double *const *operands, double *result) {
+    const Exchange *exchange = (const Exchange *)callback;
+    for (int k = 0; k < exchange->operand_count; k++) {
+        exchange->inputs[k] = operands[k];
     }
-}
-
-static NodeId exchange_new(Diag *diag, const Split *split, const Done *done, NodeId parts) {
-    Graph *graph = split->graph;
-    g_auto(Walk) own = graph_walk(graph, 1, &parts);
-    g_autofree NodeId *inputs = g_new(NodeId, split->walk.count);
-    g_autofree NodeId *operands = g_new(NodeId, split->walk.count);
-    int count = 0;
-    for (const Image *image = split->images; image < split->images + split->walk.count; image++) {
-        if (image->input && image->input != image->whole && walk_position(&own, image->input) >= 0) {
-            inputs[count] = image->input;
-            operands[count++] = image->whole;
+    for (int64_t first = 0; first < exchange->rows && (first == 0 || !interrupt_pending());
+         first += exchange->block_rows) {
+        for (guint k = 0; k < exchange->columns->len; k++) {
+            const Array *column = exchange->columns->pdata[k];
+            exchange->inputs[exchange->operand_count + k] = column->data + first * (column->size / exchange->rows);
+        }
+        Program *program = exchange->programs[first + exchange->block_rows > exchange->rows];
+        program_run(program, exchange->inputs, first == 0 ? &result : &exchange->part);
+        int64_t size = first == 0 ? 0 : exchange->size;
+#pragma omp simd
+        for (int64_t i = 0; i < size; i++) {
+            result[i] += exchange->part[i];
         }
     }
-    put_in_totals(graph, done, count, operands);
-    Program *program = program_new(
-        diag, graph, &(ProgramSpec){.input_count = count, .inputs = inputs, .output_count = 1, .outputs = &parts});
-    if (!program) {
+}
+
+static void exchange_free(Callback *callback) {
+    Exchange *exchange = (Exchange *)callback;
+    program_free(exchange->programs[0]);
+    program_free(exchange->programs[1]);
+    g_ptr_array_unref(exchange->columns);
+    g_free((void *)exchange->inputs);
+    free(exchange->part);
+    g_free(exchange);
+}
+
+// The same graph split for each size of share. They have the same images and sums, but for their shapes.
+typedef struct {
+    int count;
+    const Split *splits;
+    GArray *inputs, *totals; // pairs of a sum's INPUT and the node that it has become
+} Assembly;
+
+static void put_in_totals(const Assembly *assembly, int count, NodeId *nodes) {
+    if (count > 0 && assembly->inputs->len > 0) {
+        graph_substitute(assembly->splits->graph, count, nodes, (int)assembly->inputs->len,
+                         (NodeId *)assembly->inputs->data, (NodeId *)assembly->totals->data);
+    }
+}
+
+static NodeId joined_parts(const Split *split, guint first, guint end) {
+    g_autofree NodeId *parts = g_new(NodeId, end - first);
+    for (guint k = first; k < end; k++) {
+        NodeId part = g_array_index(split->sums, Sum, k).part;
+        parts[k - first] = graph_reshape(split->graph, part, VECTOR(graph_size(split->graph, part)));
+    }
+    return graph_join(split->graph, 0, 1, (int)(end - first), parts);
+}
+
+// The positions in the walk of what the program reads: the operands, then the columns, which the exchange is given.
+static GArray *find_inputs(const Split *split, NodeId parts, Exchange *exchange) {
+    g_auto(Walk) own = graph_walk(split->graph, 1, &parts);
+    GArray *positions = g_array_new(false, false, sizeof(int));
+    for (int i = 0; i < split->walk.count; i++) {
+        const Image *image = &split->images[i];
+        if (image->input && image->input != image->whole && walk_position(&own, image->input) >= 0) {
+            g_array_append_val(positions, i);
+        }
+    }
+    exchange->operand_count = (int)positions->len;
+    for (int i = 0; split->blocks && i < split->walk.count; i++) {
+        const Node *node = graph_node(split->graph, split->walk.id[i]);
+        if (blocks_hold(split->blocks, node)) {
+            g_array_append_val(positions, i);
+            g_ptr_array_add(exchange->columns, array_ref(node->array));
+        }
+    }
+    return positions;
+}
+
+// One node for the sums first..end-1, side by side.
+static NodeId exchange_new(Diag *diag, const Assembly *assembly, guint first, guint end) {
+    const Split *splits = assembly->splits;
+    Graph *graph = splits->graph;
+    NodeId parts = joined_parts(splits, first, end);
+    Exchange *exchange = g_new(Exchange, 1);
+    *exchange = (Exchange){{.run = splits->blocks ? add_up_blocks : add_up_processes, .free = exchange_free},
+                           .size = graph_size(graph, parts),
+                           .rows = splits->block.rows,
+                           .block_rows = splits->block.count,
+                           .columns = g_ptr_array_new_with_free_func((GDestroyNotify)array_unref)};
+    g_autoptr(GArray) positions = find_inputs(splits, parts, exchange);
+    int count = (int)positions->len;
+    g_autofree NodeId *nodes = g_new(NodeId, count);
+    exchange->inputs = g_new(const double *, count);
+    exchange->part = splits->blocks ? doubles_new(diag, exchange->size) : nullptr;
+    bool ok = !splits->blocks || exchange->part;
+    for (int form = 0; ok && form < assembly->count; form++) {
+        for (int k = 0; k < count; k++) {
+            const Image *image = &splits[form].images[g_array_index(positions, int, k)];
+            nodes[k] = k < exchange->operand_count ? image->input : image->own;
+        }
+        parts = joined_parts(&splits[form], first, end);
+        ProgramSpec spec = {.input_count = count, .inputs = nodes, .output_count = 1, .outputs = &parts};
+        exchange->programs[form] = program_new(diag, graph, &spec);
+        ok = exchange->programs[form];
+    }
+    if (!ok) {
+        exchange_free(&exchange->callback);
         return NO_NODE;
     }
-    Exchange *exchange = g_new(Exchange, 1);
-    *exchange = (Exchange){{.run = exchange_run, .free = exchange_free}, program, graph_size(graph, parts)};
-    return graph_callback(graph, &exchange->callback, VECTOR(exchange->size), count, operands);
+    for (int k = 0; k < exchange->operand_count; k++) {
+        nodes[k] = splits->images[g_array_index(positions, int, k)].whole;
+    }
+    put_in_totals(assembly, exchange->operand_count, nodes);
+    return graph_callback(graph, &exchange->callback, VECTOR(exchange->size), exchange->operand_count, nodes);
 }
 
-static int compare_sums(const void *first, const void *second) {
-    const Sum *a = first;
-    const Sum *b = second;
-    return (2 * a->round + a->is_open) - (2 * b->round + b->is_open);
-}
-
-// One exchange for each round; but those of data alone are apart, so that they are made only once.
-static bool build_exchanges(Diag *diag, const Split *split, Done *done) {
-    Graph *graph = split->graph;
-    g_array_sort(split->sums, compare_sums);
-    const Sum *sums = (const Sum *)split->sums->data;
-    g_autofree NodeId *parts = g_new(NodeId, split->sums->len);
-    for (guint first = 0, end = 0; first < split->sums->len; first = end) {
-        for (; end < split->sums->len && compare_sums(&sums[first], &sums[end]) == 0; end++) {
-            parts[end] = graph_reshape(graph, sums[end].part, VECTOR(graph_size(graph, sums[end].part)));
+// Replaces the sums in the roots by one exchange for each group.
+static bool assemble(Diag *diag, int forms, const Split *splits, int count, NodeId *roots) {
+    g_autoptr(GArray) inputs = g_array_new(false, false, sizeof(NodeId));
+    g_autoptr(GArray) totals = g_array_new(false, false, sizeof(NodeId));
+    Assembly assembly = {forms, splits, inputs, totals};
+    Graph *graph = splits->graph;
+    const Sum *sums = (const Sum *)splits->sums->data;
+    for (guint first = 0, end = 0; first < splits->sums->len; first = end) {
+        while (end < splits->sums->len && sum_group(&sums[end]) == sum_group(&sums[first])) {
+            end++;
         }
-        NodeId all = exchange_new(diag, split, done, graph_join(graph, 0, 1, (int)(end - first), parts + first));
+        NodeId all = exchange_new(diag, &assembly, first, end);
         if (!all) {
             return false;
         }
@@ -318,11 +160,12 @@ static bool build_exchanges(Diag *diag, const Split *split, Done *done) {
         for (guint k = first; k < end; k++) {
             const Shape *shape = graph_shape(graph, sums[k].total);
             NodeId total = graph_reshape(graph, graph_slice(graph, all, 0, offset, shape_size(shape)), *shape);
-            g_array_append_vals(done->inputs, &sums[k].total, 1);
-            g_array_append_val(done->totals, total);
+            g_array_append_vals(inputs, &sums[k].total, 1);
+            g_array_append_val(totals, total);
             offset += shape_size(shape);
         }
     }
+    put_in_totals(&assembly, count, roots);
     return true;
 }
 
@@ -330,22 +173,53 @@ bool shares_distribute(Diag *diag, Graph *graph, int count, NodeId *roots) {
     if (cluster_size() == 1) {
         return true;
     }
+    g_auto(Split) split = {.graph = graph};
+    split_roots(&split, count, roots, roots);
+    return assemble(diag, 1, &split, count, roots);
+}
+
+// How many rows a block should have, from the widest array that is computed from the columns.
+static int64_t block_rows(const Graph *graph, const Blocks *blocks, int count, const NodeId *roots) {
     g_auto(Walk) walk = graph_walk(graph, count, roots);
-    g_autofree Image *images = g_new0(Image, walk.count);
-    g_autoptr(GArray) sums = g_array_new(false, false, sizeof(Sum));
-    Split split = {graph, walk, images, sums};
+    g_autofree bool *has_rows = g_new0(bool, walk.count);
+    int64_t rows = blocks->columns[0]->shape.dim[0];
+    int64_t widest = 1;
     for (int i = 0; i < walk.count; i++) {
-        visit(&split, walk.id[i]);
+        const Node *node = graph_node(graph, walk.id[i]);
+        has_rows[i] = blocks_hold(blocks, node);
+        for (int k = 0; k < node->arity; k++) {
+            has_rows[i] |= has_rows[walk_position(&walk, node->operand[k])];
+        }
+        widest = has_rows[i] ? MAX(widest, shape_size(node->shape) / rows) : widest;
     }
-    for (int k = 0; k < count; k++) {
-        roots[k] = whole_of(&split, roots[k], &(int){0});
+    return MAX(BLOCK_ELEMENTS / widest, 2);
+}
+
+bool shares_in_blocks(Diag *diag, Graph *graph, const Blocks *blocks, int count, NodeId *roots) {
+    int64_t rows = blocks->count > 0 ? blocks->columns[0]->shape.dim[0] : 0;
+    int64_t most = rows > 0 ? block_rows(graph, blocks, count, roots) : 0;
+    if (rows <= 2 * most) {
+        return true;
     }
-    g_autoptr(GArray) inputs = g_array_new(false, false, sizeof(NodeId));
-    g_autoptr(GArray) totals = g_array_new(false, false, sizeof(NodeId));
-    Done done = {inputs, totals};
-    if (!build_exchanges(diag, &split, &done)) {
+    int64_t turns = (rows + most - 1) / most;
+    int64_t size = (rows + turns - 1) / turns;
+    g_autofree NodeId *wholes = g_new(NodeId, count);
+    if (!lower_for_running(diag, graph, count, roots)) {
         return false;
     }
-    put_in_totals(graph, &done, count, roots);
-    return true;
+    int forms = rows % size == 0 ? 1 : 2;
+    Split splits[2] = {};
+    for (int form = forms - 1; form >= 0; form--) {
+        splits[form] =
+            (Split){.graph = graph, .blocks = blocks, .block = {.rows = rows, .count = form == 0 ? size : rows % size}};
+        split_roots(&splits[form], count, roots, wholes);
+    }
+    bool ok = splits->needs_place || assemble(diag, forms, splits, count, wholes);
+    for (int k = 0; k < count && !splits->needs_place; k++) {
+        roots[k] = wholes[k];
+    }
+    for (int form = 0; form < forms; form++) {
+        split_clear(&splits[form]);
+    }
+    return ok;
 }

@@ -24,3 +24,13 @@ bool shares_is_column(const Node *node);
 
 // Replaces the roots, which are lowered for running. It does nothing outside a job.
 [[nodiscard]] bool shares_distribute(Diag *diag, Graph *graph, int count, NodeId *roots);
+
+// Arrays with the same number of rows, which this process holds whole.
+typedef struct {
+    int count;
+    const Array *const *columns;
+} Blocks;
+
+// The same split serves to save memory: the roots are replaced by nodes that go through the columns' rows a block at a
+// time, where those are many and the graph allows it. They must not be differentiated afterwards.
+[[nodiscard]] bool shares_in_blocks(Diag *diag, Graph *graph, const Blocks *blocks, int count, NodeId *roots);

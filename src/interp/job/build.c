@@ -223,19 +223,26 @@ static bool build_tracked(Task *task) {
 
 static bool build_validation(Task *task) {
     const Ast *ast = job_option(task->job.ast, "validate");
-    g_auto(Value) table = NO_VALUE;
     NodeId residuals = NO_NODE;
     bool uses_columns = false;
     if (!ast) {
         return true;
     }
-    if (!data_validation(task, ast, &table) || !trace_goal(task, table, &task->watch.validation, &residuals, &uses_columns)) {
+    if (!data_validation(task, ast, &task->validation) ||
+        !trace_goal(task, task->validation, &task->watch.validation, &residuals, &uses_columns)) {
         return false;
     }
     flatten(task, 1, &task->watch.validation);
     task->watch.patience = task->clauses.patience;
-    return uses_columns ||
-           FAIL(task->in->diag, ast->span, "the objective uses no column of the validation data") ||
+    const Array **columns = ARENA_NEW(&task->arena, const Array *, task->validation.record->count);
+    task->watch.validation_data.columns = columns;
+    for (int k = 0; task->job.problem.batches && k < task->validation.record->count; k++) {
+        Value column = task->validation.record->field[k].value;
+        if (column.kind == VALUE_ARRAY) {
+            columns[task->watch.validation_data.count++] = column.array;
+        }
+    }
+    return uses_columns || FAIL(task->in->diag, ast->span, "the objective uses no column of the validation data") ||
            MEND(task->in->diag, "give its columns the names that the objective uses");
 }
 

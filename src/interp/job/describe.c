@@ -26,7 +26,8 @@ static int line_width(const char *text) {
 
 static bool list_shape(void *shapes, Value leaf, const char *path, Value *) {
     Shape shape = value_is_numbers(leaf) ? value_shape(leaf) : SCALAR;
-    g_ptr_array_add(shapes, g_strdup_printf("%s %s", path + (*path == '.'), shape.rank > 0 ? shape_extents(&shape).text : "1"));
+    g_ptr_array_add(shapes,
+                    g_strdup_printf("%s %s", path + (*path == '.'), shape.rank > 0 ? shape_extents(&shape).text : "1"));
     return true;
 }
 

@@ -20,6 +20,7 @@ static void task_clear(Task *task) {
     g_free(task->clauses.checkpoint);
     point_clear(&task->point);
     value_clear(&task->open_point);
+    value_clear(&task->validation);
     value_clear(&task->earlier);
     free(task->start);
     arena_clear(&task->arena);

@@ -68,6 +68,7 @@ typedef struct {
     double *start;
     Batches batches;
     bool is_random; // steps differ from the objective in more than their rows
+    Value validation;
     Watch watch;
     double began, compile_seconds_before;
 } Task;

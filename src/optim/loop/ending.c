@@ -95,7 +95,9 @@ bool ending_checkpoint(Loop *loop) {
         return false;
     }
     if (loop_is_noisy(loop)) {
-        outcome.value = objective_gradient(loop->objective, run->x, loop->aim);
+        if (!loop_measure(loop, &outcome.value, loop->aim)) {
+            return false;
+        }
         outcome.gradient = vector_norm(loop->whole->size, loop->aim);
     }
     history_append(&outcome.history, &run->outcome->history, 0);

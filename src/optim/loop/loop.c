@@ -35,8 +35,14 @@ bool loop_evaluate(Loop *loop) {
 }
 
 bool loop_evaluate_whole(Loop *loop) {
-    loop->run.problem = loop->whole;
-    return loop_evaluate(loop);
+    Run *run = &loop->run;
+    run->problem = loop->whole;
+    if (!loop_is_noisy(loop)) {
+        return loop_evaluate(loop);
+    }
+    bool ok = loop_measure(loop, &run->value, run->gradient);
+    run->gradient_norm = ok ? loop_gradient_norm(loop) : NAN;
+    return ok;
 }
 
 // Each size of batch has its own copy of a method without `look`, so what it has learnt is handed over.

@@ -54,6 +54,7 @@ typedef struct {
     double step_number; // the batches' `step`
     double *point, *before, *aim, *start;
     Evaluator *projection, *validation, *tracked;
+    Evaluator *whole_value, *whole_gradient; // of a noisy run, made on first use
     double *tracked_values, **tracked_places;
     Kept best, validated;
     Course course;
@@ -76,6 +77,8 @@ static inline bool loop_ends_epoch(const Loop *loop) {
 [[nodiscard]] bool loop_evaluate(Loop *loop);
 // The same on all the data, which run->problem then is.
 [[nodiscard]] bool loop_evaluate_whole(Loop *loop);
+// A noisy run's value on all the data, and unless `gradient` is null, its gradient.
+[[nodiscard]] bool loop_measure(Loop *loop, double *value, double *gradient);
 double loop_gradient_norm(Loop *loop);
 int64_t loop_evaluations(const Loop *loop);
 

@@ -178,22 +178,14 @@ static bool review_noisy(Loop *loop, Status *status) {
     double gradient_norm = run->gradient_norm;
     double *gradient = run->gradient;
     run->problem = loop->whole;
-    if (options->until.gradient > 0) {
-        // The method still needs the batch's gradient. `aim` is free once the norm is taken.
-        run->gradient = loop->aim;
-        bool ok = loop_evaluate(loop);
-        run->gradient = gradient;
-        if (!ok) {
-            return false;
-        }
-    } else {
-        run->value = objective_value(loop->objective, run->x);
-    }
+    // The method still needs the batch's gradient. `aim` is free once the norm is taken.
+    run->gradient = loop->aim;
+    bool ok = options->until.gradient > 0 ? loop_evaluate_whole(loop) : loop_measure(loop, &run->value, nullptr);
+    run->gradient = gradient;
     double change = is_first ? NAN : run->value - course->last_check;
     course->first_check = is_first ? run->value : course->first_check;
     course->last_check = run->value;
     course->checked_at = run->steps;
-    bool ok = objective_check(run->diag, loop->objective);
     if (ok && options->until.given) {
         *status = until_is_met(run, change, run->move) ? STATUS_CONVERGED : STATUS_RUNNING;
         keep_if_better(loop, &loop->best, run->value);

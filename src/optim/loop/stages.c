@@ -61,11 +61,40 @@ static bool stage_create(Loop *loop, int k) {
     return loop->method->look || !lands || stage_compile_landing(loop, stage);
 }
 
+// All the data may be far more than a step's memory could hold.
+static Evaluator *compile_in_blocks(const Loop *loop, const Blocks *data, int count, const NodeId *nodes) {
+    Diag *diag = loop->run.diag;
+    g_autofree NodeId *roots = g_memdup2(nodes, count * sizeof *nodes);
+    return shares_in_blocks(diag, loop->whole->graph, data, count, roots)
+               ? evaluator_new(diag, loop->whole, count, roots)
+               : nullptr;
+}
+
+static Blocks training_data(const Loop *loop) {
+    const Batches *batches = loop->whole->batches;
+    return batches ? (Blocks){batches->column_count, batches->columns} : (Blocks){};
+}
+
+bool loop_measure(Loop *loop, double *value, double *gradient) {
+    const Problem *whole = loop->whole;
+    Evaluator **evaluator = gradient ? &loop->whole_gradient : &loop->whole_value;
+    if (!*evaluator) {
+        Blocks data = training_data(loop);
+        NodeId nodes[] = {whole->objective, gradient ? problem_gradient(whole, whole->objective) : NO_NODE};
+        *evaluator = compile_in_blocks(loop, &data, gradient ? 2 : 1, nodes);
+    }
+    if (*evaluator) {
+        evaluator_run(*evaluator, loop->run.x, (double *[]){value, gradient});
+        loop->run.evaluations++;
+    }
+    return *evaluator;
+}
+
 static bool watch_compile(Loop *loop) {
     const Watch *watch = loop->watch;
     Diag *diag = loop->run.diag;
     if (watch->validation) {
-        loop->validation = evaluator_new(diag, loop->whole, 1, &watch->validation);
+        loop->validation = compile_in_blocks(loop, &watch->validation_data, 1, &watch->validation);
         loop->validated.x = loop->validation ? doubles_new(diag, loop->whole->size) : nullptr;
         if (!loop->validated.x) {
             return false;
@@ -79,7 +108,8 @@ static bool watch_compile(Loop *loop) {
     for (int k = 0; k < watch->tracked_count; k++) {
         loop->tracked_places[k] = &loop->tracked_values[k];
     }
-    loop->tracked = evaluator_new(diag, loop->whole, watch->tracked_count, watch->tracked);
+    Blocks data = training_data(loop);
+    loop->tracked = compile_in_blocks(loop, &data, watch->tracked_count, watch->tracked);
     return loop->tracked;
 }
 
@@ -141,6 +171,8 @@ void run_free(Run *run) {
     evaluator_free(loop->projection);
     evaluator_free(loop->validation);
     evaluator_free(loop->tracked);
+    evaluator_free(loop->whole_value);
+    evaluator_free(loop->whole_gradient);
     g_free(loop->tracked_values);
     g_free((void *)loop->tracked_places);
     double *vectors[] = {loop->point, run->gradient, loop->before,     loop->aim,
