@@ -1,3 +1,4 @@
+#include "optim/constrained/constrained.h"
 #include "optim/loop/loop.h"
 
 #include <math.h>
@@ -87,15 +88,16 @@ static bool optimize_from_picked_start(Diag *diag, const Problem *problem, const
 }
 
 bool optimize(Diag *diag, const Problem *problem, const RunOptions *options, Outcome *outcome) {
-    const Method *method = options->optimizer.method;
     if (!problem->start) {
         return optimize_from_picked_start(diag, problem, options, outcome);
     }
     if (options->restarts > 0) {
         return restarts_solve(diag, problem, options, outcome);
     }
+    RunOptions chosen = *options;
+    const Method *method = chosen.optimizer.method = constrained_method(problem, options->optimizer.method);
     if (problem->constraint_count > 0 && !problem->projection && !method->takes_constraints) {
         return constrained_solve(diag, problem, options, outcome);
     }
-    return (method->solve ? method->solve : run_loop)(diag, problem, options, outcome);
+    return (method->solve ? method->solve : run_loop)(diag, problem, &chosen, outcome);
 }

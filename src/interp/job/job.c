@@ -151,7 +151,12 @@ static void warn_of_ending(const Task *task, const Entrant *entrant, const Outco
     g_autoptr(GString) ending = g_string_new(nullptr);
     result_describe_status(ending, result);
     Diag warning = {};
-    diag_set(&warning, entrant->span, "%s%s%s", ending->str, outcome->message[0] ? ": " : "", outcome->message);
+    // A terminal is about to show the message in the result, unless that is a row of a race.
+    const Clause *with = clause_of(task->job.ast, CLAUSE_WITH);
+    bool is_shown = in->statement == task->job.ast && in->output->style.width > 0 && !in->output->json &&
+                    !(with && with->count > 1);
+    const char *message = is_shown ? "" : outcome->message;
+    diag_set(&warning, entrant->span, "%s%s%s", ending->str, *message ? ": " : "", message);
     in->output->warn(in->output, &warning);
     in->had_failure = true;
 }

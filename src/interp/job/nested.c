@@ -4,6 +4,7 @@
 #include "base/interrupt.h"
 #include "graph/walk.h"
 #include "interp/eval.h"
+#include "optim/constrained/constrained.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -17,7 +18,8 @@ typedef struct {
     RunOptions options;
     Entrant entrant;
     Status expected;
-    Run *run; // where the loop alone solves it
+    Run *run;       // where the loop alone solves it
+    Keeper *keeper; // where it needs a projection or an outer loop
     double *start;
     double **inputs;
     Outcome outcome;
@@ -110,6 +112,9 @@ static bool solve_inner(Inner *inner, Diag *diag) {
         inner->run->diag = diag;
         return run_solve(inner->run, inner->problem.start, &inner->outcome);
     }
+    if (inner->keeper) {
+        return keeper_solve(diag, inner->keeper, inner->problem.start, &inner->outcome);
+    }
     outcome_clear(&inner->outcome);
     GraphMark mark = graph_mark(inner->problem.graph);
     bool ok = optimize(diag, &inner->problem, &inner->options, &inner->outcome);
@@ -160,6 +165,7 @@ static void inner_run(Callback *callback, const double *const *operands, double 
 static void inner_free(Callback *callback) {
     Inner *inner = (Inner *)callback;
     run_free(inner->run);
+    keeper_free(inner->keeper);
     outcome_clear(&inner->outcome);
     entrant_clear(&inner->entrant);
     for (int k = 0; k < inner->problem.inputs.count; k++) {
@@ -237,13 +243,17 @@ static bool inner_prepare(Task *task, Inner *inner, const GArray *operands) {
     if (task->open_point.kind != VALUE_NONE) {
         inner->problem.start = inner->inputs[operands->len - 1];
     }
-    const Method *method = inner->options.optimizer.method;
-    if (problem->start && inner->options.restarts == 0 && !method->solve &&
-        (problem->constraint_count == 0 || method->takes_constraints)) {
-        inner->run = run_new(diag, problem, &inner->options);
-        return inner->run;
+    if (!problem->start || inner->options.restarts > 0) {
+        return true;
     }
-    return true;
+    const Method *method = inner->options.optimizer.method =
+        constrained_method(problem, inner->options.optimizer.method);
+    if (problem->constraint_count > 0 && !method->takes_constraints) {
+        inner->keeper = keeper_new(diag, problem, &inner->options);
+        return inner->keeper;
+    }
+    inner->run = method->solve ? nullptr : run_new(diag, problem, &inner->options);
+    return method->solve || inner->run;
 }
 
 // The optimum as a node. By the envelope theorem, its first derivative is the Lagrangian's with the solution and the

@@ -56,6 +56,7 @@ typedef struct {
     Evaluator *projection, *validation, *tracked;
     Evaluator *whole_value, *whole_gradient; // of a noisy run, made on first use
     double *tracked_values, **tracked_places;
+    bool tracks_each_step;
     Kept best, validated;
     Course course;
 } Loop;

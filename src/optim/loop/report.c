@@ -7,8 +7,6 @@
 #include <math.h>
 #include <string.h>
 
-// Tracked values that cost more than this are brought up to date only at the end of an epoch.
-constexpr double CHEAP_WORK = 2e5;
 constexpr int64_t MOST_TRACED_UNKNOWNS = 4;
 constexpr double QUIET_SECONDS = 0.5;
 constexpr double REDRAW_SECONDS = 0.1;
@@ -22,7 +20,7 @@ static void add_row(Loop *loop, bool last) {
     const Run *run = &loop->run;
     History *history = &run->outcome->history;
     bool is_first = history_rows(history) == 0;
-    if (loop->tracked && (is_first || last || loop_ends_epoch(loop) || evaluator_work(loop->tracked) < CHEAP_WORK)) {
+    if (loop->tracked && (is_first || last || loop_ends_epoch(loop) || loop->tracks_each_step)) {
         evaluator_run(loop->tracked, run->x, loop->tracked_places);
     }
     double *row = history_add(history, run->steps);

@@ -4,6 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+// Tracked values that cost more than this are brought up to date only at the end of an epoch.
+constexpr double CHEAP_WORK = 2e5;
+
 // The problem's inputs, then the step's number, then the columns.
 static void stage_bind_batch(Loop *loop, Stage *stage, const BatchForm *form) {
     const Problem *whole = loop->whole;
@@ -62,9 +65,8 @@ static bool stage_create(Loop *loop, int k) {
 }
 
 // All the data may be far more than a step's memory could hold.
-static Evaluator *compile_in_blocks(const Loop *loop, const Blocks *data, int count, const NodeId *nodes) {
+static Evaluator *compile_in_blocks(const Loop *loop, const Blocks *data, int count, NodeId *roots) {
     Diag *diag = loop->run.diag;
-    g_autofree NodeId *roots = g_memdup2(nodes, count * sizeof *nodes);
     return shares_in_blocks(diag, loop->whole->graph, data, count, roots)
                ? evaluator_new(diag, loop->whole, count, roots)
                : nullptr;
@@ -94,7 +96,7 @@ static bool watch_compile(Loop *loop) {
     const Watch *watch = loop->watch;
     Diag *diag = loop->run.diag;
     if (watch->validation) {
-        loop->validation = compile_in_blocks(loop, &watch->validation_data, 1, &watch->validation);
+        loop->validation = compile_in_blocks(loop, &watch->validation_data, 1, &(NodeId){watch->validation});
         loop->validated.x = loop->validation ? doubles_new(diag, loop->whole->size) : nullptr;
         if (!loop->validated.x) {
             return false;
@@ -109,7 +111,10 @@ static bool watch_compile(Loop *loop) {
         loop->tracked_places[k] = &loop->tracked_values[k];
     }
     Blocks data = training_data(loop);
-    loop->tracked = compile_in_blocks(loop, &data, watch->tracked_count, watch->tracked);
+    g_autofree NodeId *roots = g_memdup2(watch->tracked, watch->tracked_count * sizeof *roots);
+    loop->tracked = compile_in_blocks(loop, &data, watch->tracked_count, roots);
+    bool is_in_blocks = memcmp(roots, watch->tracked, watch->tracked_count * sizeof *roots) != 0;
+    loop->tracks_each_step = loop->tracked && !is_in_blocks && evaluator_work(loop->tracked) < CHEAP_WORK;
     return loop->tracked;
 }
 
