@@ -185,6 +185,12 @@ static char *component_name(const Check *check, int64_t element) {
     GString *name = g_string_new("in ");
     Partial by;
     bool partial = as_partial(graph, element_of(graph, check->left_node, element), &by);
+    // The elements of a vector's derivative share their variable, which so tells none of them apart.
+    Partial next;
+    if (partial && shape->rank == 1 &&
+        as_partial(graph, element_of(graph, check->left_node, (element + 1) % shape->dim[0]), &next)) {
+        partial = next.variable != by.variable || next.element != by.element;
+    }
     if (shape->rank > 1 || !partial) {
         append_index(g_string_append(name, "element "), shape, element);
         g_string_append(name, partial ? ", " : "");

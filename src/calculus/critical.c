@@ -5,7 +5,9 @@
 #include "calculus/report.h"
 #include "calculus/survey.h"
 #include "exec/program.h"
+#include "graph/curvature.h"
 #include "ops/dense.h"
+#include "optim/methods/methods.h"
 
 #include <float.h>
 #include <math.h>
@@ -16,6 +18,7 @@ constexpr int MOST_LISTED = 20;
 constexpr int MOST_MARKS = 50;
 constexpr int MOST_STARTS = 240;
 constexpr int NEWTON_STEPS = 100;
+constexpr int CORNER_STEPS = 2000;
 constexpr double SEARCH_WORK = 2e7;
 
 typedef struct {
@@ -29,6 +32,7 @@ typedef struct {
     int64_t n;
     GArray *found;    // Critical
     GPtrArray *tried; // points that have been looked at
+    bool affine;
 } Search;
 
 static double length_of(int64_t n, const double *vector) {
@@ -75,7 +79,7 @@ static bool consider(Search *search, const double *point, bool *critical) {
     }
     found.value = value_meant(survey, point);
     // A plateau is where float64 runs out, or a constant piece; neither is what is looked for.
-    *critical = found.nature.kind != KIND_NONE && found.nature.evidence != ON_PLATEAU;
+    *critical = found.nature.kind != KIND_NONE && (found.nature.evidence != ON_PLATEAU || search->affine);
     bool repeats = false;
     for (guint k = 0; search->n > 1 && found.nature.has_equals && k < search->found->len; k++) {
         const Critical *other = &g_array_index(search->found, Critical, k);
@@ -217,6 +221,36 @@ static bool search_space(Search *search, bool convex) {
     return true;
 }
 
+// Newton's method misses a minimum at a corner. A convex function has no other, so the optimizer's answer is all.
+static bool search_corner(Search *search) {
+    Survey *survey = search->survey;
+    const Subject *subject = survey->subject;
+    Graph *graph = subject->graph;
+    g_autoptr(GArray) kinks = landmark_nodes(graph, 1, &survey->function, true);
+    if (!kinks->len) {
+        return true;
+    }
+    Problem problem = {.graph = graph, .x = problem_new_unknowns(graph, search->n), .size = search->n};
+    problem.objective = subject_at(subject, survey->function, problem.x);
+    RunOptions options = {.optimizer = {.method = method_find("auto")}, .step_limit = CORNER_STEPS};
+    g_auto(Outcome) outcome = {};
+    Diag no_start;
+    if (optimize(&no_start, &problem, &options, &outcome) && outcome.status == STATUS_CONVERGED) {
+        Critical found = {g_new(double, search->n), .nature = {KIND_MINIMUM, AT_CORNER, false}};
+        g_ptr_array_add(search->tried, found.point);
+        double least = 1e-13 * length_of(search->n, outcome.x);
+        for (int64_t j = 0; j < search->n; j++) {
+            found.point[j] = fabs(outcome.x[j]) <= least ? 0 : rounded_to(outcome.x[j], 13);
+        }
+        if (!subject_run(subject, survey->first, found.point)) {
+            return false;
+        }
+        found.value = oracle_number(survey->first, survey->value, 0);
+        g_array_append_val(search->found, found);
+    }
+    return interrupt_check(subject->diag);
+}
+
 static int compare_points(const void *a, const void *b, void *size) {
     const double *x = ((const Critical *)a)->point, *y = ((const Critical *)b)->point;
     int64_t j = 0;
@@ -229,8 +263,10 @@ static int compare_points(const void *a, const void *b, void *size) {
 bool survey_critical_points(Survey *survey, bool convex, List *points, bool *complete) {
     g_autoptr(GArray) found = g_array_new(false, false, sizeof(Critical));
     g_autoptr(GPtrArray) tried = g_ptr_array_new_with_free_func(g_free);
-    Search search = {survey, survey->subject->size, found, tried};
-    if (!(search.n == 1 ? search_line(&search) : search_space(&search, convex))) {
+    Search search = {survey, survey->subject->size, found, tried,
+                     graph_bend(survey->subject->graph, survey->function).curvature == AFFINE};
+    if (!(search.n == 1 && !search.affine ? search_line(&search) : search_space(&search, convex)) ||
+        (convex && search.n > 1 && !found->len && !search_corner(&search))) {
         return false;
     }
     *complete = found->len <= MOST_LISTED;

@@ -190,6 +190,9 @@ static bool hint_from_ratio(GString *out, const Mismatch *mismatch) {
         g_string_append_printf(
             out, "yours is off by %s of its size, as if a number were rounded; write that number as an exact formula",
             number_rounded(fabs(excess), 2).text);
+    } else if (several && fabs(ratio) > 1 && is_about(ratio, round(ratio))) {
+        g_string_append_printf(out, "yours is missing the constant factor %s1/%.10g", ratio < 0 ? "-" : "",
+                               fabs(round(ratio)));
     } else if (several && isfinite(missing) && digits_of(missing) <= MIN(4, digits_of(rounded_to(ratio, 9)))) {
         g_string_append_printf(out, "yours is missing the constant factor %s", number_rounded(missing, 9).text);
     } else if (several && isfinite(missing)) {
@@ -216,6 +219,33 @@ static bool hint_from_other_variable(GString *out, const Mismatch *mismatch) {
         }
     }
     return true;
+}
+
+static bool hint_from_order(GString *out, const Mismatch *mismatch) {
+    Graph *graph = mismatch->subject->graph;
+    Partial last, earlier;
+    if (mismatch->wrong_count < 2 || !as_partial(graph, mismatch->left, &last) ||
+        !as_partial(graph, last.function, &earlier)) {
+        return true;
+    }
+    double multiple;
+    if (!multiple_of(mismatch, graph_binary(graph, OP_SUB, last.function, mismatch->left), &multiple)) {
+        return false;
+    }
+    g_string_append(out, is_about(multiple, 1) ? "yours stops one derivative short: differentiate it once more" : "");
+    return true;
+}
+
+static void hint_from_names(GString *out, const Mismatch *mismatch) {
+    const Subject *subject = mismatch->subject;
+    for (int k = 0; !out->len && k < subject->leaf_count; k++) {
+        NodeId leaf = subject->leaves[k];
+        if (graph_depends_on(subject->graph, mismatch->right, leaf) &&
+            !graph_depends_on(subject->graph, mismatch->left, leaf)) {
+            say(out, subject->graph, "yours has the unknown {v}, which the other side does not have",
+                &(Holes){.HOLE('v') = leaf});
+        }
+    }
 }
 
 static bool hint_from_region(GString *out, const Mismatch *mismatch) {
@@ -273,7 +303,11 @@ bool hint_append(GString *out, const Mismatch *mismatch, const char *component) 
     one.left = element_of(graph, mismatch->left, mismatch->element);
     one.right = element_of(graph, mismatch->right, mismatch->element);
     g_autoptr(GString) whole = g_string_new(""), part = g_string_new(""), scaled = g_string_new("");
-    bool ok = hint_from_matrices(whole, mismatch) && (whole->len || slip_find(&one, part, scaled)) &&
+    // With array unknowns, a wrong factor says more of the whole than of one element.
+    bool ok = hint_from_matrices(whole, mismatch) &&
+              (whole->len || subject_is_scalars(mismatch->subject) || hint_from_ratio(whole, mismatch)) &&
+              (whole->len || hint_from_order(part, &one)) &&
+              (whole->len || part->len || slip_find(&one, part, scaled)) &&
               (whole->len || part->len || hint_from_ratio(whole, mismatch));
     static Hinter *const fallbacks[] = {hint_from_other_variable, hint_from_ratio, hint_from_region};
     for (size_t k = 0; ok && !whole->len && !part->len && k < G_N_ELEMENTS(fallbacks); k++) {
@@ -281,6 +315,7 @@ bool hint_append(GString *out, const Mismatch *mismatch, const char *component) 
     }
     if (ok && !whole->len && !part->len) {
         ok = g_string_append(part, scaled->str)->len || hint_from_algebra(part, &one);
+        hint_from_names(part, mismatch);
     }
     if (whole->len) {
         g_string_append(out, whole->str);

@@ -13,6 +13,8 @@
 
 #include <math.h>
 
+// A larger formula is nobody's hand calculation.
+constexpr int MOST_NODES = 250;
 constexpr int MOST_PLACES = 300;
 constexpr int64_t LARGEST_JACOBIAN = 4096;
 
@@ -204,7 +206,9 @@ static void visit(Search *search, NodeId id, NodeId weight, bool is_term) {
         place.holes.HOLE('p') = graph_number(graph, 0);
         g_array_append_val(search->places, place);
     }
-    if (node->op == OP_CALL || (node->op == OP_SUM && node->shape->rank == 0)) {
+    // Nobody works through the inside of a library function that is much longer than its call.
+    bool short_call = node->op == OP_CALL && formula_size(graph, node->operand[0]) <= 2 * formula_size(graph, id);
+    if (short_call || (node->op == OP_SUM && node->shape->rank == 0)) {
         Shape shape;
         if (shape_broadcast(graph_shape(graph, weight), graph_shape(graph, node->operand[0]), &shape) &&
             (node->op == OP_CALL || graph_shape(graph, weight)->rank == 0)) {
@@ -289,7 +293,8 @@ static void put_in_words(GString *out, Search *search, Guess guess) {
 bool slip_find(const Mismatch *mismatch, GString *exact, GString *scaled) {
     Graph *graph = mismatch->subject->graph;
     Partial by;
-    if (!as_partial(graph, without_copies(graph, mismatch->left), &by)) {
+    g_auto(Walk) walk = graph_walk(graph, 1, &mismatch->left);
+    if (walk.count > MOST_NODES || !as_partial(graph, without_copies(graph, mismatch->left), &by)) {
         return true;
     }
     g_autoptr(GArray) places = g_array_new(false, false, sizeof(Site));
@@ -310,7 +315,8 @@ bool slip_find(const Mismatch *mismatch, GString *exact, GString *scaled) {
         if (guess.slip >= 0 && is_about(multiples[k], 1)) {
             fitting += guess.slip != best.slip;
             best = guess.slip < best.slip ? guess : best;
-        } else if (guess.slip < 0 && !scaled->len && isfinite(multiples[k]) && mismatch->wrong_count > 1) {
+        } else if (guess.slip < 0 && !scaled->len && isfinite(multiples[k]) && !is_about(multiples[k], -1) &&
+                   mismatch->wrong_count > 1) {
             say(scaled, graph, "the derivative of {y} is {D}, and yours has it ",
                 &g_array_index(places, Site, guess.place).holes);
             g_string_append_printf(scaled, "multiplied by the constant factor %s",

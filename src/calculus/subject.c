@@ -3,6 +3,7 @@
 #include "base/number.h"
 #include "diff/lower.h"
 #include "ops/scalar.h"
+#include "optim/problem.h"
 
 Oracle *subject_oracle(const Subject *subject, int bits, int count, NodeId *roots) {
     if (!lower_derivatives(subject->diag, subject->graph, count, roots)) {
@@ -44,6 +45,10 @@ bool subject_refuse_undefined(const Subject *subject, const double *point, NodeI
 
 bool subject_needs_number(const Subject *subject, NodeId function, const char *user) {
     const Shape *shape = graph_shape(subject->graph, function);
+    if (graph_node(subject->graph, function)->truth) {
+        return FAIL(subject->diag, subject->span, "%s needs a number, but this is a comparison", user) ||
+               MEND(subject->diag, "write one side alone, or compare two with `check A = B`");
+    }
     return shape->rank == 0 ||
            FAIL(subject->diag, subject->span, "%s needs a single number, but this is %s", user,
                 shape_describe(shape).text) ||
@@ -66,17 +71,25 @@ NodeId subject_slopes(const Subject *subject, NodeId y) {
     return graph_join(graph, shape->rank, shape->rank + 1, subject->leaf_count, parts);
 }
 
-NodeId subject_shifted(const Subject *subject, NodeId y, NodeId offset) {
+static NodeId with_parts(const Subject *subject, NodeId y, NodeId vector, bool added) {
     Graph *graph = subject->graph;
-    g_autofree NodeId *moved = g_new(NodeId, subject->leaf_count);
+    g_autofree NodeId *parts = g_new(NodeId, subject->leaf_count);
     int64_t first = 0;
     for (int k = 0; k < subject->leaf_count; k++) {
-        NodeId leaf = subject->leaves[k], part = graph_slice(graph, offset, 0, first, graph_size(graph, leaf));
-        moved[k] = graph_binary(graph, OP_ADD, leaf, graph_reshape(graph, part, *graph_shape(graph, leaf)));
+        NodeId leaf = subject->leaves[k], part = problem_part_of(graph, vector, first, *graph_shape(graph, leaf));
+        parts[k] = added ? graph_binary(graph, OP_ADD, leaf, part) : part;
         first += graph_size(graph, leaf);
     }
-    graph_substitute(graph, 1, &y, subject->leaf_count, subject->leaves, moved);
+    graph_substitute(graph, 1, &y, subject->leaf_count, subject->leaves, parts);
     return y;
+}
+
+NodeId subject_at(const Subject *subject, NodeId y, NodeId point) {
+    return with_parts(subject, y, point, false);
+}
+
+NodeId subject_shifted(const Subject *subject, NodeId y, NodeId offset) {
+    return with_parts(subject, y, offset, true);
 }
 
 bool subject_point_value(const Subject *subject, const double *point, Value *out) {

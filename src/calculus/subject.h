@@ -21,6 +21,8 @@ bool subject_has_name(const Subject *subject, const char *name);
 
 // y's derivatives by all the numbers of a point, along a new last axis.
 NodeId subject_slopes(const Subject *subject, NodeId y);
+// y with the parts of a vector in place of its unknowns.
+NodeId subject_at(const Subject *subject, NodeId y, NodeId point);
 // y with its unknowns moved by `offset`, a vector as long as a point. The sum is not rounded to float64.
 NodeId subject_shifted(const Subject *subject, NodeId y, NodeId offset);
 

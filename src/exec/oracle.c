@@ -8,12 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void apply_to_elements(Oracle *oracle, const Node *node, Reals out) {
+static void apply_to_elements(Oracle *oracle, const Node *node, const int *operands, Reals out) {
     Reals values[MAX_ELEMENT_ARITY] = {};
     const Shape *shapes[MAX_ELEMENT_ARITY] = {};
     int64_t sizes[MAX_ELEMENT_ARITY] = {}, size = shape_size(node->shape);
     for (int k = 0; k < node->arity; k++) {
-        values[k] = oracle_values(oracle, node->operand[k]);
+        values[k] = oracle->values[operands[k]];
         shapes[k] = graph_shape(oracle->graph, node->operand[k]);
         sizes[k] = shape_size(shapes[k]);
     }
@@ -168,9 +168,9 @@ static void load_constant(Arithmetic *arithmetic, Name name, Real *out) {
     }
 }
 
-static bool compute(Diag *diag, Oracle *oracle, const Node *node, Reals out) {
+static bool compute(Diag *diag, Oracle *oracle, const Node *node, const int *operands, Reals out) {
     if (op_is_elementwise(node->op)) {
-        apply_to_elements(oracle, node, out);
+        apply_to_elements(oracle, node, operands, out);
         return true;
     }
     Fold fold = {oracle, node, out, .combine = OP_STOP};
@@ -210,6 +210,14 @@ Oracle *oracle_new(Diag *diag, const Graph *graph, int bits, int count, const No
     oracle->values = g_new0(Reals, oracle->walk.count);
     oracle->changed = g_new0(bool, oracle->walk.count);
     oracle->bound = g_new0(bool, oracle->walk.count);
+    GArray *operands = g_array_sized_new(false, false, sizeof(int), 2 * oracle->walk.count + 1);
+    for (int at = 0; at < oracle->walk.count; at++) {
+        const Node *node = graph_node(graph, oracle->walk.id[at]);
+        for (int k = 0; k < node->arity; k++) {
+            g_array_append_vals(operands, &(int){walk_position(&oracle->walk, node->operand[k])}, 1);
+        }
+    }
+    oracle->operands = (int *)g_array_free(operands, false);
     oracle->arithmetic = arithmetic_new(diag, bits);
     if (!oracle->arithmetic || !reals_new(diag, oracle->arithmetic, SCRATCH_COUNT, &oracle->scratch)) {
         return nullptr;
@@ -226,6 +234,7 @@ void oracle_free(Oracle *oracle) {
     }
     reals_clear(&oracle->scratch);
     walk_clear(&oracle->walk);
+    g_free(oracle->operands);
     g_free(oracle->values);
     g_free(oracle->changed);
     g_free(oracle->bound);
@@ -255,24 +264,26 @@ bool oracle_bind(Diag *diag, Oracle *oracle, Bindings bindings) {
 }
 
 bool oracle_run(Diag *diag, Oracle *oracle) {
+    const int *next = oracle->operands;
     for (int at = 0; at < oracle->walk.count; at++) {
         const Node *node = graph_node(oracle->graph, oracle->walk.id[at]);
+        const int *operands = next;
+        next += node->arity;
         bool stale = !oracle->values[at].bytes;
         for (int k = 0; !stale && k < node->arity; k++) {
-            stale = oracle->changed[walk_position(&oracle->walk, node->operand[k])];
+            stale = oracle->changed[operands[k]];
         }
         if (!stale || oracle->bound[at]) {
             continue;
         }
         if (!interrupt_check(diag) || !make_room(diag, oracle, at) ||
-            !compute(diag, oracle, node, oracle->values[at])) {
+            !compute(diag, oracle, node, operands, oracle->values[at])) {
             return false;
         }
         oracle->changed[at] = true;
         for (int k = 0; oracle->last_user && k < node->arity; k++) {
-            int operand = walk_position(&oracle->walk, node->operand[k]);
-            if (oracle->last_user[operand] == at) {
-                reals_clear(&oracle->values[operand]);
+            if (oracle->last_user[operands[k]] == at) {
+                reals_clear(&oracle->values[operands[k]]);
             }
         }
     }

@@ -27,6 +27,7 @@ typedef struct {
     const Graph *graph;
     Arithmetic *arithmetic;
     Walk walk;
+    int *operands; // the positions of each node's operands, one node after another
     Reals *values; // by position in the walk
     bool *changed; // since the last run
     bool *bound;

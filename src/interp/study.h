@@ -11,8 +11,9 @@ typedef struct {
     double *point;
 } Study;
 
-// Reads the command's `at` into a request that has its expressions, and traces them.
-[[nodiscard]] bool study_start(Interp *in, const Ast *command, TraceRequest request, Study *out);
+// Reads the command's `at` into a request that has its expressions, and traces them. Without `at`, each of the first
+// `shaped` variables takes the shape of the global of its name.
+[[nodiscard]] bool study_start(Interp *in, const Ast *command, TraceRequest request, int shaped, Study *out);
 void study_clear(Study *study);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Study, study_clear)
 
