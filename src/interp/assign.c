@@ -5,6 +5,7 @@
 #include "interp/names.h"
 #include "interp/operate.h"
 #include "interp/patch.h"
+#include "interp/plain.h"
 #include "interp/setting.h"
 
 #include <string.h>
@@ -333,6 +334,9 @@ static bool suggest_definition(Interp *in, const Ast *ast) {
 
 bool execute_assign(Interp *in, const Ast *ast) {
     const Ast *target = ast->child[0];
+    if (!in->tracing && assign_plain(in, ast)) {
+        return true;
+    }
     if (target->kind != AST_NAME) {
         return assign_part(in, ast);
     }

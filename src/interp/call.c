@@ -8,7 +8,6 @@
 #include "interp/ranges.h"
 #include "interp/setting.h"
 
-constexpr int MAX_CALL_DEPTH = 10'000;
 // Past this depth a call is taken for a recursion, whose values are evaluated as it goes, as a loop's are.
 constexpr int DEEP_CALL = 24;
 constexpr int FEW_PARAMETERS = 6;

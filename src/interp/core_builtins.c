@@ -192,8 +192,8 @@ static bool builtin_log(Interp *in, Arguments arguments, Value *out) {
 }
 
 const Builtin scalar_builtins[] = {
-    {"log", "x, base?", builtin_log, .help = "The natural logarithm, or that to another base.",
-     .example = "log(e^2)\nlog(8, 2)"},
+    {"log", "x, base?", builtin_log, .variant = OP_LOG, .is_op = true,
+     .help = "The natural logarithm, or that to another base.", .example = "log(e^2)\nlog(8, 2)"},
     {"ln", "x", builtin_log, .help = "The natural logarithm, as `log`.", .example = "ln(e)"},
     {},
 };

@@ -9,6 +9,7 @@
 #include "interp/index.h"
 #include "interp/names.h"
 #include "interp/operate.h"
+#include "interp/plain.h"
 #include "interp/ranges.h"
 
 static bool eval_list(Interp *in, const Ast *ast, Value *out) {
@@ -103,17 +104,8 @@ bool eval(Interp *in, const Ast *ast, Value *out) {
         *out = value_number(ast->number);
         return true;
     }
-    if (ast->kind == AST_NAME && !in->setting) {
-        const Local *local = local_find(in, ast->name, in->frame.base);
-        bool sees_globals = !in->tracing && !in->frame.in_library && in->frame.end < 0;
-        Value value = local ? local->value : NO_VALUE;
-        if (!local && sees_globals) {
-            value = table_get(in->globals, ast->name);
-        }
-        if (value.kind != VALUE_NONE && !(local && local->patch)) {
-            *out = value_copy(value);
-            return true;
-        }
+    if (!in->tracing && eval_plain(in, ast, out)) {
+        return true;
     }
     if ((uintptr_t)__builtin_frame_address(0) < in->stack_floor) {
         return REFUSE(in, "calls and expressions are nested too deeply here for the stack") ||

@@ -3,6 +3,8 @@
 
 #include "interp/state.h"
 
+constexpr int MAX_CALL_DEPTH = 10'000;
+
 typedef struct Callable Callable;
 
 // One call's arguments, in the order of the parameters; an optional one that was left out is NO_VALUE.
@@ -25,6 +27,7 @@ typedef struct {
     const char *help;
     const char *example;
     int variant;       // for a Native that serves several rows
+    bool is_op;        // on as many numbers as the operation `variant` takes, it is that operation
     bool is_optimizer; // a method that `with` can name; `call` is not used
 } Builtin;
 

@@ -68,8 +68,9 @@ static void add_operations(void) {
         const OpInfo *info = &op_info[op];
         if (info->help) {
             const char *usual = info->arity > 1 ? "x, y" : "x";
-            rows[op] =
-                (Builtin){info->name, info->parameters ? info->parameters : usual, apply_op, info->help, .variant = op};
+            rows[op] = (Builtin){info->name,    info->parameters ? info->parameters : usual,
+                                 apply_op,      info->help,
+                                 .variant = op, .is_op = true};
             add_entry((Entry){name_of(info->name), NAME("scalar"), .builtin = &rows[op]});
         }
     }

@@ -211,6 +211,11 @@ Local *assigned_local(Interp *in, Name name) {
 }
 
 bool name_assign(Interp *in, Name name, Value value) {
+    Value *slot = value.kind == VALUE_NUMBER ? assigned_slot(in, name) : nullptr;
+    if (slot && slot->kind == VALUE_NUMBER) {
+        *slot = value;
+        return true;
+    }
     if (in->frame.block < 0 && value.kind != VALUE_NUMBER && !settle(in, &value)) {
         value_clear(&value);
         return false;

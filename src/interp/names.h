@@ -29,6 +29,15 @@ static inline Local *local_find(const Interp *in, Name name, int first) {
     return nullptr;
 }
 
+// Where the value that an assignment would replace is held, if it is there to be changed in place; or null.
+static inline Value *assigned_slot(const Interp *in, Name name) {
+    if (in->frame.block < 0) {
+        return table_slot(in->globals, name);
+    }
+    Local *local = local_find(in, name, in->frame.block);
+    return local && !local->patch && !local->guard && !local->is_variable ? &local->value : nullptr;
+}
+
 void locals_drop(Interp *in, int count);
 
 // Starts a block with names of its own; scope_leave ends it.

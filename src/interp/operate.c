@@ -168,17 +168,16 @@ static bool has_no_rows(const Interp *in, Value value) {
 
 bool operate(Interp *in, Op op, Value a, Value b, Value *out) {
     bool unary = op_info[op].arity == 1;
-    // An exponential stays a node, so that what is done to it next can take a stable form.
-    bool at_once = (!in->tracing && op != OP_EXP && op != OP_SIGMOID && op != OP_COSH) || op == OP_NEG;
-    if (op == OP_POW && a.kind == VALUE_NUMBER && b.kind == VALUE_NUMBER && a.number > 0 &&
-        isinf(pow(a.number, b.number))) {
-        // So does a power that overflows, as in 1/(1 + 10^400).
-        return node_result(in, graph_unary(in->graph, OP_EXP, graph_number(in->graph, b.number * log(a.number))), out);
-    }
-    if (at_once && a.kind == VALUE_NUMBER && (unary || b.kind == VALUE_NUMBER)) {
-        *out = value_number(op_apply(op, a.number, b.number, 0));
-        out->truth = op_info[op].truth;
-        return true;
+    if ((!in->tracing || op == OP_NEG) && a.kind == VALUE_NUMBER && (unary || b.kind == VALUE_NUMBER)) {
+        double result = op_apply(op, a.number, b.number, 0);
+        if (!needs_stable_form(op, a.number, result)) {
+            *out = (Value){VALUE_NUMBER, op_info[op].truth, {result}};
+            return true;
+        }
+        if (op == OP_POW) {
+            return node_result(in, graph_unary(in->graph, OP_EXP, graph_number(in->graph, b.number * log(a.number))),
+                               out);
+        }
     }
     if ((op == OP_EQ || op == OP_NE) && (is_wordy(a) || is_wordy(b))) {
         if (has_no_rows(in, a) || has_no_rows(in, b)) {

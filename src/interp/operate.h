@@ -3,6 +3,8 @@
 
 #include "interp/eval.h"
 
+#include <math.h>
+
 // An operation on elements. Records and lists are worked on leaf by leaf.
 [[nodiscard]] bool operate(Interp *in, Op op, Value a, Value b, Value *out);
 [[nodiscard]] bool operate_matmul(Interp *in, Value a, Value b, Value *out);
@@ -14,6 +16,15 @@
 
 // The product of the two children of `ast`, which stand side by side.
 [[nodiscard]] bool operate_side_by_side(Interp *in, const Ast *ast, Value a, Value b, Value *out);
+
+// Whether a result stays a node, so that what is done to it next can take a stable form: an exponential that is far
+// enough from 1 for a sum to swallow digits, or a power that overflows, as in 1/(1 + 10^400).
+static inline bool needs_stable_form(Op op, double a, double result) {
+    if (op == OP_EXP || op == OP_SIGMOID || op == OP_COSH) {
+        return !(fabs(a) < 4);
+    }
+    return op == OP_POW && a > 0 && isinf(result);
+}
 
 // Numbers, an array, a node or a formula.
 static inline bool is_numeric(Value value) {

@@ -5,8 +5,6 @@
 #include "interp/names.h"
 #include "interp/operate.h"
 
-#include <math.h>
-
 constexpr uint32_t LONGEST_QUOTE = 40;
 
 // The expression's text for a mend, or a letter in its place where it is long.
@@ -117,16 +115,6 @@ bool operate_side_by_side(Interp *in, const Ast *ast, Value a, Value b, Value *o
     return apply_binary(in, ast, OP_MUL, a, b, out);
 }
 
-static inline double arithmetic(Op op, double a, double b) {
-    switch (op) {
-    case OP_ADD: return a + b;
-    case OP_SUB: return a - b;
-    case OP_MUL: return a * b;
-    case OP_DIV: return a / b;
-    default: return op == OP_POW && b == 2 ? a * a : op_apply(op, a, b, 0);
-    }
-}
-
 bool eval_operator(Interp *in, const Ast *ast, Value *out) {
     g_auto(Value) left = NO_VALUE, right = NO_VALUE;
     if (!eval(in, ast->child[0], &left)) {
@@ -143,13 +131,6 @@ bool eval_operator(Interp *in, const Ast *ast, Value *out) {
     bool is_misspelt_call = left.kind == VALUE_FUNCTION && ast->oper == OPER_SIDE_BY_SIDE;
     if (!is_misspelt_call && !eval(in, ast->child[1], &right)) {
         return false;
-    }
-    if (left.kind == VALUE_NUMBER && right.kind == VALUE_NUMBER && !in->tracing && op != OP_MATMUL) {
-        double number = arithmetic(op, left.number, right.number);
-        if (op != OP_POW || isfinite(number)) {
-            *out = (Value){VALUE_NUMBER, ast->kind == AST_COMPARE, {number}};
-            return true;
-        }
     }
     return apply_binary(in, ast, op, left, right, out);
 }

@@ -232,11 +232,11 @@ const Builtin reduce_builtins[] = {
      .example = "sum([[1, 2], [3, 4]], axis = 1)\nsum(i^2 for i in 1..10)"},
     {"prod", "x, axis?, keep?", builtin_reduce, .variant = OP_PRODUCT,
      .help = "The product of all elements, or along an axis.", .example = "prod(1..5)"},
-    {"max", "x..., axis?, keep?", builtin_extreme, .variant = OP_MAX,
+    {"max", "x..., axis?, keep?", builtin_extreme, .variant = OP_MAX, .is_op = true,
      .help = "The largest element, or the largest along an axis; of several arguments, the largest per element. Ties "
              "share the slope equally.",
      .example = "max([3, 1, 4])\nmax([3, -1, 4], 0)"},
-    {"min", "x..., axis?, keep?", builtin_extreme, .variant = OP_MIN,
+    {"min", "x..., axis?, keep?", builtin_extreme, .variant = OP_MIN, .is_op = true,
      .help = "The smallest element, or the smallest along an axis; of several arguments, the smallest per element.",
      .example = "min([[3, 1], [0, 4]], axis = 2)"},
     {"logsumexp", "x, axis?, keep?", builtin_reduce, .variant = OP_LOGSUMEXP,
