@@ -19,6 +19,10 @@ static NodeId times_partial(Graph *graph, Rules rules, Op op, int k, const Holes
         return template_build(graph, info->adjoint[k], holes, tidy_slope);
     }
     const char *text = guarded && info->stable[k] ? info->stable[k] : info->partial[k];
+    if (guarded && (op == OP_NORM || op == OP_HYPOT) && !graph_node(graph, holes->HOLE('y'))->open) {
+        // The slope 0 at the kink has no slope itself. A method may take that for 0, but a number shown must not.
+        text = k == 0 ? "if y == 0 then sqrt(a*a) else a/y" : "if y == 0 then sqrt(b*b) else b/y";
+    }
     return tidy_binary(graph, OP_MUL, holes->HOLE('g'), template_build(graph, text, holes, tidy_slope));
 }
 

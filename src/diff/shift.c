@@ -1,5 +1,6 @@
 #include "diff/shift.h"
 
+#include "diff/tidy.h"
 #include "graph/tame.h"
 #include "graph/template.h"
 
@@ -34,6 +35,14 @@ static bool is_positive_power(const Graph *graph, const Node *node) {
     return exponent && node_is_fixed(exponent) && exponent->value > 0;
 }
 
+// A term whose weight is a zero in the data neither sets the shift nor overflows under it.
+static NodeId where_weighted(Graph *graph, NodeId weight, NodeId exponent, double elsewhere) {
+    if (!node_is_steady(graph_node(graph, weight)) || !may_hold_zero(graph, weight)) {
+        return exponent;
+    }
+    return graph_unary(graph, OP_STOP, graph_if(graph, weight, exponent, graph_number(graph, elsewhere)));
+}
+
 // The largest exponent.
 static NodeId peak(Graph *graph, NodeId id, int depth) {
     const Node *node = graph_node(graph, id);
@@ -57,7 +66,9 @@ static NodeId peak(Graph *graph, NodeId id, int depth) {
     switch (node->op) {
     case OP_ADD:
     case OP_SUB: return graph_binary(graph, OP_MAX, a ? a : graph_number(graph, 0), b ? b : graph_number(graph, 0));
-    case OP_MUL: return a && b ? graph_binary(graph, OP_ADD, a, b) : MAX(a, b);
+    case OP_MUL:
+        return a && b ? graph_binary(graph, OP_ADD, a, b)
+                      : where_weighted(graph, node->operand[a != NO_NODE], MAX(a, b), -INFINITY);
     case OP_POW: return graph_binary(graph, OP_MUL, a, node->operand[1]);
     case OP_SUM:
         return shape_size(source) ? graph_reduce(graph, OP_LARGEST, graph_broadcast(graph, a, *source), node->axes)
@@ -87,6 +98,8 @@ static NodeId push_into_product(Graph *graph, const Node *node, NodeId m, int de
         first = finite_shift(graph, first);
         a = push(graph, a, first, depth);
         m = graph_binary(graph, OP_SUB, m, first);
+    } else if (node->op == OP_MUL) {
+        m = where_weighted(graph, second ? a : b, m, INFINITY);
     }
     return second ? graph_binary(graph, node->op, a, push(graph, b, m, depth))
                   : graph_binary(graph, node->op, push(graph, a, m, depth), b);

@@ -123,7 +123,7 @@ static bool builtin_number(Interp *in, Arguments arguments, Value *out) {
         }
         list_add(numbers.list, item.kind == VALUE_TEXT ? number : value_copy(item));
     }
-    return pack(in, value_take(&numbers), out);
+    return pack_list(in, value_take(&numbers), out);
 }
 
 static bool builtin_arg(Interp *in, Arguments arguments, Value *out) {

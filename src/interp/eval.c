@@ -22,7 +22,7 @@ static bool eval_list(Interp *in, const Ast *ast, Value *out) {
         list_add(list.list, item);
     }
     interp_at(in, ast->span);
-    return pack(in, value_take(&list), out);
+    return pack_list(in, value_take(&list), out);
 }
 
 static bool eval_record(Interp *in, const Ast *ast, Value *out) {

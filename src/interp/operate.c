@@ -274,7 +274,7 @@ static bool pack_known(Interp *in, const List *list, Shape item, Value *out) {
     return true;
 }
 
-bool pack(Interp *in, Value list, Value *out) {
+bool pack_list(Interp *in, Value list, Value *out) {
     g_auto(Value) items = list;
     int64_t count = list.list->count;
     Shape shape = count > 0 && is_numeric(list.list->item[0]) ? shape_of(in, list.list->item[0]) : SCALAR;

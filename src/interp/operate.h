@@ -42,4 +42,4 @@ int64_t rows_of(const Interp *in, Value value);
 [[nodiscard]] bool node_result(Interp *in, NodeId node, Value *out);
 
 // Takes the list: an array where its items are numbers of one shape, and otherwise the list itself.
-[[nodiscard]] bool pack(Interp *in, Value list, Value *out);
+[[nodiscard]] bool pack_list(Interp *in, Value list, Value *out);

@@ -117,7 +117,10 @@ bool operate_side_by_side(Interp *in, const Ast *ast, Value a, Value b, Value *o
 
 bool eval_operator(Interp *in, const Ast *ast, Value *out) {
     g_auto(Value) left = NO_VALUE, right = NO_VALUE;
-    if (!eval(in, ast->child[0], &left)) {
+    // As the base of a power, e is surely the constant, and no command need say that it held it fixed.
+    bool is_exponential =
+        ast->oper == OPER_POWER && ast->child[0]->kind == AST_NAME && ast->child[0]->name == NAME("e");
+    if (!(is_exponential ? name_find(in, NAME("e"), &left) : eval(in, ast->child[0], &left))) {
         return false;
     }
     if (ast->count > 2) {

@@ -166,5 +166,5 @@ bool eval_comprehension(Interp *in, const Ast *ast, bool for_sum, Value *out) {
         return false;
     }
     interp_at(in, ast->span);
-    return pack(in, value_take(&terms), out);
+    return pack_list(in, value_take(&terms), out);
 }
