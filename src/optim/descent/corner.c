@@ -3,8 +3,7 @@
 #include "base/interrupt.h"
 
 constexpr int64_t MOST_UNKNOWNS = 100;
-// Gradients are sampled this far off, as a part of each unknown's size, and must cancel to this part of their own.
-constexpr double RADIUS = 2e-8;
+// The gradients must cancel to this part of their size.
 constexpr double BALANCE = 1e-6;
 
 // Wolfe's search for the shortest vector in the convex hull of some others.
@@ -68,9 +67,9 @@ static bool hull_grow(Hull *hull) {
     return hull->count <= n + 1;
 }
 
-// Evaluates a point at the radius along `way`, which it rescales. False outside the domain.
+// Evaluates a point at the edge of the box `sizes` along `way`, which it rescales. False outside the domain.
 static bool sample(Prober *prober, const Point *at, const double *sizes, double *way) {
-    return point_along(prober->objective, at->x, RADIUS / vector_largest(prober->n, way, sizes), way, &prober->trial);
+    return point_along(prober->objective, at->x, 1 / vector_largest(prober->n, way, sizes), way, &prober->trial);
 }
 
 // What is left of the slope may still lead a long way down along the kink.
@@ -81,7 +80,7 @@ static Ground follow_ridge(Prober *prober, const Point *at, double noise, double
     }
     double unit = 1 / vector_largest(prober->n, rest, sizes);
     for (int k = 0; k < 10 && isfinite(unit); k++) {
-        if (point_along(prober->objective, at->x, ldexp(unit, -2 * k), rest, &prober->trial) &&
+        if (point_along(prober->objective, at->x, ldexp(unit, 24 - 2 * k), rest, &prober->trial) &&
             prober->trial.value < at->value - 4 * noise) {
             return GROUND_UNKNOWN;
         }
@@ -89,11 +88,9 @@ static Ground follow_ridge(Prober *prober, const Point *at, double noise, double
     return GROUND_MINIMUM;
 }
 
-Ground corner_judge(Prober *prober, const Point *at, double noise) {
+// The box's half-width is `radius` times each unknown, or times `least` of its reach.
+static Ground judge_in_box(Prober *prober, const Point *at, double noise, double radius, double least) {
     int64_t n = prober->n;
-    if (n > MOST_UNKNOWNS) {
-        return GROUND_ROUGH;
-    }
     double sizes[MOST_UNKNOWNS], slopes[MOST_UNKNOWNS] = {}, way[MOST_UNKNOWNS], shortest[MOST_UNKNOWNS];
     double weights[MOST_UNKNOWNS + 2], affine[MOST_UNKNOWNS + 2];
     g_autofree double *vectors = g_new(double, (n + 2) * n);
@@ -101,7 +98,7 @@ Ground corner_judge(Prober *prober, const Point *at, double noise) {
     Hull hull = {n, 0, vectors, weights, shortest, gram, affine};
     const Point *trial = &prober->trial;
     for (int64_t i = 0; i < n; i++) {
-        sizes[i] = prober->reach[i] > 0 ? fmax(fabs(at->x[i]), 1e-3 * prober->reach[i]) : 1;
+        sizes[i] = radius * (prober->reach[i] > 0 ? fmax(fabs(at->x[i]), least * prober->reach[i]) : 1);
     }
     // Random samples give each unknown its scale, and see a corner that points up.
     int64_t random_samples = 2 * n + 8;
@@ -135,4 +132,13 @@ Ground corner_judge(Prober *prober, const Point *at, double noise) {
         }
     }
     return GROUND_ROUGH;
+}
+
+Ground corner_judge(Prober *prober, const Point *at, double noise) {
+    if (prober->n > MOST_UNKNOWNS) {
+        return GROUND_ROUGH;
+    }
+    // Along a kink the value is smooth, so it tells points apart to only half its digits.
+    Ground ground = judge_in_box(prober, at, noise, 2e-8, 1e-3);
+    return ground == GROUND_ROUGH ? judge_in_box(prober, at, noise, 5e-7, 0.1) : ground;
 }

@@ -9,7 +9,7 @@ struct Searcher {
     Objective *objective;
     Aim aim;
     int64_t n, stride, depth;
-    const double *scale;
+
     double *memory;
     int64_t memory_size;
     double *direction, *change, *weights;
@@ -50,9 +50,8 @@ void searcher_free(Searcher *searcher) {
     }
 }
 
-void searcher_begin(Searcher *searcher, const double *scale) {
+void searcher_begin(Searcher *searcher) {
     vector_zero(HEADER, searcher->memory);
-    searcher->scale = scale;
 }
 
 Finding searcher_finding(Searcher *searcher, const Point *at) {
@@ -72,14 +71,6 @@ double *searcher_memory(Searcher *searcher, int64_t *count) {
 static int64_t steps_learnt(const Searcher *searcher) {
     double learnt = searcher->memory[LEARNT];
     return learnt > 0 && learnt < 1e15 ? (int64_t)learnt : 0;
-}
-
-// v becomes t*v/scale^2.
-static void unscale(const Searcher *searcher, double t, double *v) {
-    vector_scale(searcher->n, t, v, v);
-    for (int64_t i = 0; searcher->scale && i < searcher->n; i++) {
-        v[i] /= searcher->scale[i] * searcher->scale[i];
-    }
 }
 
 // Polak and Ribière's, never negative. It remembers the last direction and the gradient before it.
@@ -133,7 +124,7 @@ static void aim_limited(Searcher *searcher) {
         searcher->weights[k - first] = dot / *pair.sy;
         dot = vector_add_dot(n, q, -dot / *pair.sy, pair.y, pair_of(searcher, MAX(k - 1, first)).s);
     }
-    unscale(searcher, searcher->memory[STRETCH], q);
+    vector_scale(n, searcher->memory[STRETCH], q, q);
     dot = dense_dot(n, q, pair_of(searcher, first).y);
     for (int64_t k = first; k < end; k++) {
         Pair pair = pair_of(searcher, k);
@@ -142,19 +133,18 @@ static void aim_limited(Searcher *searcher) {
     }
 }
 
-static Line aim(Searcher *searcher, const Point *at) {
+static Line take_aim(Searcher *searcher, const Point *at) {
     int64_t n = searcher->n;
     double *direction = searcher->direction;
     bool is_new = steps_learnt(searcher) == 0, is_newton = searcher->aim >= AIM_BFGS;
     vector_scale(n, -1, at->gradient, direction);
-    if (is_new) {
-        unscale(searcher, 1, direction);
-    } else if (searcher->aim == AIM_CONJUGATE) {
+    Aim aim = is_new ? AIM_STEEPEST : searcher->aim;
+    if (aim == AIM_CONJUGATE) {
         aim_conjugate(searcher, at->gradient);
-    } else if (searcher->aim == AIM_BFGS) {
+    } else if (aim == AIM_BFGS) {
         multiply_inverse(searcher, at->gradient, direction);
         vector_scale(n, -1, direction, direction);
-    } else if (searcher->aim == AIM_LIMITED_BFGS) {
+    } else if (aim == AIM_LIMITED_BFGS) {
         aim_limited(searcher);
     }
     static const double flatness[] = {1e-10, 0.1, 0.9, 0.9};
@@ -174,12 +164,8 @@ static Line aim(Searcher *searcher, const Point *at) {
 static void learn_curvature(Searcher *searcher, double sy) {
     int64_t n = searcher->n;
     const double *s = searcher->direction, *y = searcher->change;
-    double *scaled = searcher->trial.x;
-    if (searcher->scale) {
-        vector_copy(n, y, scaled);
-        unscale(searcher, 1, scaled);
-    }
-    searcher->memory[STRETCH] = sy / dense_dot(n, y, searcher->scale ? scaled : y);
+
+    searcher->memory[STRETCH] = sy / dense_dot(n, y, y);
     if (searcher->aim == AIM_BFGS) {
         learn_bfgs(searcher, s, y, sy);
     } else {
@@ -192,7 +178,7 @@ static void learn_curvature(Searcher *searcher, double sy) {
 
 static Move try_step(Searcher *searcher, Point *at) {
     int64_t n = searcher->n;
-    Line line = aim(searcher, at);
+    Line line = take_aim(searcher, at);
     double length = 0;
     Move move = line.slope < 0 ? line_search(searcher->objective, &line, &searcher->trial, &length) : MOVE_NONE;
     if (move != MOVE_MADE) {
@@ -220,7 +206,7 @@ static Move try_step(Searcher *searcher, Point *at) {
 Move searcher_step(Searcher *searcher, Point *at) {
     Move move = try_step(searcher, at);
     if (move == MOVE_NONE && steps_learnt(searcher) > 0) {
-        searcher_begin(searcher, searcher->scale);
+        searcher_begin(searcher);
         move = try_step(searcher, at);
     }
     return move;

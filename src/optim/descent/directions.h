@@ -13,9 +13,8 @@ typedef struct Searcher Searcher;
 [[nodiscard]] Searcher *searcher_new(Diag *diag, Objective *objective, Aim aim, int64_t depth);
 void searcher_free(Searcher *searcher);
 
-// Forgets all earlier steps. Limited BFGS then starts from a multiple of diag(scale)^-2, or with null of the identity.
-// The numbers are borrowed.
-void searcher_begin(Searcher *searcher, const double *scale);
+// Forgets all earlier steps.
+void searcher_begin(Searcher *searcher);
 Move searcher_step(Searcher *searcher, Point *at);
 // After MOVE_ENDLESS, what has no end.
 Finding searcher_finding(Searcher *searcher, const Point *at);

@@ -118,6 +118,8 @@ static bool probe_ways_out(const Inspection *look, Finding *finding) {
     for (int64_t i = 0; i < n; i++) {
         look->direction[i] = x[i] != 0 && fabs(look->step[i]) > 1e-7 * model->reach[i] ? look->step[i] : 0;
         finding->is_soft |= look->direction[i] != 0;
+        finding->is_flat |=
+            fabs(look->direction[i]) > 1e-5 * model->reach[i] && !objective_traits(model->objective)->is_piecewise;
     }
     if (!finding->is_soft) {
         return true;

@@ -69,6 +69,7 @@ static bool update(Diag *diag, Model *model, bool is_near) {
         krylov_find_scales(model->objective, model->at, model->reach, model->scale, self->scratch);
     }
     for (int64_t i = 0; i < model->n; i++) {
+        model->scale[i] = fmax(model->scale[i], model_least_bold_scale(model, i));
         self->scratch[i] = model->at->gradient[i] / model->scale[i];
     }
     // Solve only as well as the last step's progress deserves (Eisenstat and Walker), and well at the first.

@@ -109,7 +109,7 @@ Move line_search(Objective *objective, const Line *line, Point *to, double *leng
         bool is_flatter = !is_too_high && fabs(sample.slope) < fmin(fabs(best.slope), -start.slope / 2);
         best = sample.value < best.value - noise || (is_flatter && sample.value <= best.value + noise) ? sample : best;
         t = next_trial(&bracket, sample, is_too_high, trial, noise);
-        if (isinf(bracket.high.t) && trial > 10 && vector_largest(n, to->x, nullptr) > ENDLESS) {
+        if (isinf(bracket.high.t) && t > 1e20 * line->first && vector_largest(n, to->x, nullptr) > ENDLESS) {
             return MOVE_ENDLESS;
         }
         if (bracket.high.t - bracket.low.t <= fmax(least_width, 1e-14 * bracket.low.t)) {

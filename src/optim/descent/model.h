@@ -16,6 +16,7 @@ struct Model {
     const Point *at;
     const double *reach; // how large each unknown has been
     double *scale;       // the square root of each unknown's curvature, or near it
+    double boldness;     // the length of the last step, where the objective was not convex there; else 0
     double lowest;       // the least scaled curvature that it has seen at this point
     bool is_unsolved;    // its last step is short of the model's lowest point only for want of iterations
     Pool pool;
@@ -41,6 +42,12 @@ static inline void model_free(Model *model) {
         pool_clear(&model->pool);
         g_free(model);
     }
+}
+
+// Along negative curvature a step goes to the region's edge, so an unknown with next to no effect would be flung far
+// off.
+static inline double model_least_bold_scale(const Model *model, int64_t i) {
+    return model->reach[i] > 0 ? model->boldness / (3 * model->reach[i]) : 0;
 }
 
 // The largest of the unknowns, each times its scale.

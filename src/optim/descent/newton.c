@@ -34,6 +34,7 @@ struct Newton {
         bool is_polished; // the last step was the last that is worth making
         bool met_edge;    // a trial from this point was outside the domain
         double growth;    // the radius as a multiple of the last step; 0 where there was none
+        double boldness;  // for the next model
         double noise;     // of the value at this point; nan until it is needed
         double fall, first_fall;
         int escapes, hidden_escapes, idle_steps, cramped_steps;
@@ -113,6 +114,8 @@ static bool prepare(Diag *diag, Newton *self, const Point *at) {
     course->met_edge = false;
     course->noise = NAN;
     course->was_near = course->is_near;
+    model->boldness = course->boldness;
+    course->boldness = 0;
     return model->update(diag, model, course->is_near);
 }
 
@@ -329,7 +332,8 @@ static Finding mind_runaways(Newton *self, const Point *at, Finding finding) {
     }
     Ground ground = GROUND_FADES;
     int64_t runaway = trail_runaway(&self->trail, at->x, at->value, true);
-    if (runaway < 0 || !is_undetermined(self, at, runaway)) {
+    if (runaway < 0 ||
+        !(fabs(self->step[runaway]) > 1e-6 * fabs(at->x[runaway]) || is_undetermined(self, at, runaway))) {
         runaway = finding.is_flat ? find_castaway(self, at) : -1;
     }
     if (runaway < 0 && is_swamped(self, at)) {
@@ -478,6 +482,7 @@ static Move search(Newton *self, Point *at) {
             fall = fall_by_slopes(self, at);
         }
         if (fall > 0.1 * stride.drop) {
+            course->boldness = stride.bends ? stride.length : 0;
             course->growth = region_growth(fall / stride.drop, radius, stride);
             course->is_near =
                 stride.is_full && part <= NEAR && !course->was_near && self->model->lowest > SOFT_CURVATURE;

@@ -18,6 +18,7 @@ static void find_scales(Spectrum *self) {
     for (int64_t i = 0; i < n; i++) {
         self->z[i] =
             fmax(sqrt(fabs(self->hessian[i * n + i])), model_least_scale(model->at->gradient[i], model->reach[i]));
+        self->z[i] = fmax(self->z[i], model_least_bold_scale(model, i));
     }
     // An unknown with no curvature of its own takes its scale from those that it is tied to.
     for (int64_t i = 0; i < n; i++) {

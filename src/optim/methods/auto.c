@@ -12,8 +12,9 @@ constexpr double NEWTON_WORK = 3e7;
 // The same for Levenberg-Marquardt.
 constexpr int64_t MARQUARDT_UNKNOWNS = 150;
 constexpr int64_t MARQUARDT_STEPS = 2000;
-// L-BFGS first looks at the unknowns' scales after this many steps, and then at four times as many.
-constexpr int64_t FIRST_SCALING = 50;
+// L-BFGS gives way where the unknowns' scales differ widely, which is looked at after this many steps, and four times
+// as many.
+constexpr int64_t FIRST_SCALING = 200;
 constexpr int64_t FIRST_RAY = 256;
 // The second attempt keeps a matrix, and is also made where an unknown is still running away after this many steps.
 constexpr int64_t BFGS_UNKNOWNS = 500;
@@ -128,7 +129,7 @@ static bool begin(void *pilot, Run *run) {
     if (self->phase == PHASE_MARQUARDT) {
         marquardt_begin(self->marquardt);
     } else if (self->phase == PHASE_LBFGS) {
-        searcher_begin(self->searcher, nullptr);
+        searcher_begin(self->searcher);
     }
     return self->phase != PHASE_NEWTON || begin_newton(self, run);
 }
@@ -150,9 +151,9 @@ static Move step_searcher(Pilot *self, Point *at) {
     if (self->slow_steps >= (is_rough ? 50 : 5) || is_overdue) {
         return MOVE_NONE;
     }
-    if (is_limited && is_due(self->steps, FIRST_SCALING, 4) &&
+    if (is_limited && !is_rough && is_due(self->steps, FIRST_SCALING, 4) &&
         krylov_find_scales(self->objective, at, self->trail.reach, self->scale, self->scratch)) {
-        searcher_begin(self->searcher, self->scale);
+        return MOVE_NONE;
     }
     double before = at->value;
     Move move = searcher_step(searcher, at);
@@ -239,7 +240,7 @@ static Move try_again(Pilot *self, Run *run, Point *at) {
     }
     self->finding = (Finding){};
     change_phase(self, PHASE_BFGS);
-    searcher_begin(self->bfgs, nullptr);
+    searcher_begin(self->bfgs);
     return MOVE_MADE;
 }
 
@@ -249,8 +250,8 @@ static Move review_attempt(Pilot *self, Run *run, Point *at, Move move) {
     bool is_astray = move == MOVE_MADE && self->steps > 0 && self->steps % RUNAWAY_STEPS == 0 &&
                      trail_runaway(&self->trail, at->x, at->value, false) >= 0;
     if (self->attempt == ATTEMPT_FIRST && self->may_retry && run->options->budget.unit == BUDGET_NONE) {
-        bool is_lost = is_astray || (has_ended && (ground == GROUND_FADES || ground == GROUND_PLATEAU));
-        bool retries = (is_lost && self->first_phase == PHASE_MARQUARDT) || (has_ended && ground == GROUND_ROUGH);
+        bool is_lost = (ground == GROUND_FADES || ground == GROUND_PLATEAU) && self->first_phase == PHASE_MARQUARDT;
+        bool retries = is_astray || (has_ended && (is_lost || ground == GROUND_ROUGH));
         return retries ? try_again(self, run, at) : move;
     }
     if (self->attempt != ATTEMPT_SECOND || !(has_ended || is_astray)) {

@@ -29,7 +29,7 @@ static void *create_lbfgs(Run *run) {
 }
 
 static bool begin(void *self, Run *) {
-    searcher_begin(self, nullptr);
+    searcher_begin(self);
     return true;
 }
 
