@@ -150,7 +150,7 @@ static bool is_idle(Marquardt *self, double full_drop) {
     bool is_falling = full_drop > HIDDEN_DROP * self->sum || full_drop < memory[LEAST_DROP];
     memory[IDLE_STEPS] = is_falling ? 0 : memory[IDLE_STEPS] + 1;
     memory[LEAST_DROP] = fmin(memory[LEAST_DROP], full_drop);
-    return memory[IDLE_STEPS] > 5;
+    return memory[IDLE_STEPS] > 20;
 }
 
 static Move accept(Diag *diag, Marquardt *self, Point *at, const Triangular *factor) {

@@ -61,6 +61,13 @@ double referee_error(const Referee *referee, const Run *run) {
     return vector_largest(run->problem->size, error, referee->yardstick);
 }
 
+// Digits of an unknown that is far from 0 may be too few to settle the value, so a run that can goes on for those too.
+static bool has_arrived(const Referee *referee, const Run *run) {
+    double best = referee->ahead.value;
+    return referee_error(referee, run) <= GOAL &&
+           run->value - best <= fmax(1e-10 * fabs(best), 1e-14 * (referee->trail.first_value - best));
+}
+
 bool referee_look(Referee *referee, const Run *run) {
     int64_t n = run->problem->size;
     referee->next_look = run->steps + 1 + (run->steps - referee->first_step) / 32;
@@ -72,7 +79,7 @@ bool referee_look(Referee *referee, const Run *run) {
     bool is_heading_there = referee_error(referee, run) < PROMISING;
     bool may_retry =
         run->steps >= referee->retry_step || (run->gradient_norm < referee->retry_gradient && !is_heading_there);
-    return referee->is_ray_due || (is_slowing && may_retry) || referee_error(referee, run) <= GOAL;
+    return referee->is_ray_due || (is_slowing && may_retry) || has_arrived(referee, run);
 }
 
 static bool equip(Referee *referee, Run *run) {
@@ -207,7 +214,7 @@ bool verdict_judge(void *referee, Run *run, bool last, Status *status) {
     self->retry_gradient = run->gradient_norm / 100;
     if (interrupt_pending()) {
         self->outlook = (Outlook){};
-    } else if (referee_error(self, run) <= (last ? ENOUGH : GOAL)) {
+    } else if (last ? referee_error(self, run) <= ENOUGH : has_arrived(self, run)) {
         *status = words_for_finding(run, self->outlook.finding, self->newton, &self->pace);
     } else if (is_impatient && has_its_value(self, run)) {
         *status = words_for_finding(run, (Finding){GROUND_MINIMUM, .is_flat = true}, self->newton, &self->pace);
