@@ -1,8 +1,11 @@
 #include "diff/lower.h"
 
+#include "diff/forward.h"
 #include "diff/jacobian.h"
 #include "diff/stabilise.h"
 #include "diff/tune.h"
+
+constexpr int HIGH_ORDER = 5;
 
 typedef struct {
     Diag *diag;
@@ -11,6 +14,7 @@ typedef struct {
     NodeId *images;
     int *first_derivative; // by position: of a y, or 0
     int *sibling;          // the next derivative of the same y
+    int *order;            // of a derivative: the length of the longest chain of derivatives that it is in
     bool any_held, failed;
 } Lowering;
 
@@ -51,7 +55,11 @@ static NodeId lower_node(Graph *graph, NodeId id, const NodeId *operands, void *
         return id;
     }
     if (graph_node(graph, id)->op == OP_DERIVATIVE) {
-        return expand(lowering, graph, id, operands[0]);
+        bool goes_forward = lowering->order[walk_position(lowering->walk, id)] >= HIGH_ORDER && !lowering->any_held &&
+                            graph_shape(graph, id)->rank == 0;
+        NodeId slope = goes_forward ? forward_sweep(graph, lowering->rules, operands[0], operands[1]) : NO_NODE;
+        lowering->failed = slope && !graph_check_limit(lowering->diag, graph);
+        return slope ? slope : expand(lowering, graph, id, operands[0]);
     }
     lowering->any_held |= graph_node(graph, id)->op == OP_HELD;
     id = graph_keep(graph, id, operands, nullptr);
@@ -61,12 +69,26 @@ static NodeId lower_node(Graph *graph, NodeId id, const NodeId *operands, void *
 static bool lower(Diag *diag, Graph *graph, Rules rules, int count, NodeId *roots) {
     g_auto(Walk) walk = graph_walk(graph, count, roots);
     g_autofree NodeId *images = g_new0(NodeId, walk.count + 1);
-    g_autofree int *links = g_new0(int, 2 * (size_t)walk.count + 1);
-    Lowering lowering = {diag, rules, &walk, images, .first_derivative = links, .sibling = links + walk.count};
+    g_autofree int *links = g_new0(int, 3 * (size_t)walk.count + 1);
+    Lowering lowering = {diag,
+                         rules,
+                         &walk,
+                         images,
+                         .first_derivative = links,
+                         .sibling = links + walk.count,
+                         .order = links + 2 * (size_t)walk.count};
+    for (int i = 0; i < walk.count; i++) {
+        const Node *node = graph_node(graph, walk.id[i]);
+
+        if (node->op == OP_DERIVATIVE) {
+            lowering.order[i] = lowering.order[walk_position(&walk, node->operand[0])] + 1;
+        }
+    }
     for (int i = walk.count - 1; i > 0; i--) {
         const Node *node = graph_node(graph, walk.id[i]);
         if (node->op == OP_DERIVATIVE) {
-            int *first = &lowering.first_derivative[walk_position(&walk, node->operand[0])];
+            int y = walk_position(&walk, node->operand[0]), *first = &lowering.first_derivative[y];
+            lowering.order[y] = MAX(lowering.order[y], lowering.order[i]);
             lowering.sibling[i] = *first;
             *first = i;
         }

@@ -285,7 +285,7 @@ static bool evaluate_there(Interp *in, void *context) {
     if (value.kind == VALUE_FUNCTION && request->subject->kind != AST_FUNCTION) {
         return setting_apply(in, value, request->span, nullptr, &request->result);
     }
-    if (value.kind == VALUE_RECORD && value.record->kind) {
+    if (value.kind == VALUE_RECORD && value.record->kind) { // The formulas in a result are its own.
         request->result = value_take(&value);
         return true;
     }

@@ -30,7 +30,8 @@ static bool map_under(Value tree, GString *path, LeafMap *map, void *context, Va
         if (out && is_list) {
             list_add(mapped.list, part);
         } else if (out) {
-            record_add(mapped.record, tree.record->field[i].name, part);
+            record_add(mapped.record, tree.record->field[i].name, part)->visibility = tree.record->field[i].visibility;
+            mapped.record->kind = tree.record->kind;
         }
     }
     if (out) {
