@@ -1,11 +1,10 @@
 #include "syntax/filter.h"
 
 #include "syntax/leibniz.h"
+#include "syntax/lookahead.h"
 
 // Commands and branches nest without brackets too.
 constexpr int MAX_CONTEXTS = 3 * MAX_BRACKETS;
-
-#define KIND(name) TOKEN_SET(TOKEN_##name)
 
 constexpr TokenSet ENDS_OPERAND = KIND(NUMBER) | KIND(TEXT) | KIND(NAME) | KIND(FIELD) | KIND(PRIME) | KIND(UNIT) |
                                   KIND(ROUND_END) | KIND(SQUARE_END) | KIND(CURLY_END) | KIND(END);
@@ -105,154 +104,6 @@ static bool leave_derivatives(Filter *f) {
     return true;
 }
 
-// The depth of the innermost context of this kind within the bracket at hand, or 0.
-static int find(const Filter *f, ContextKind kind) {
-    for (int depth = f->depth; depth > filter_top(f)->bracket; depth--) {
-        if (f->context[depth].kind == kind) {
-            return depth;
-        }
-    }
-    return 0;
-}
-
-// The depth of the open command that would get this clause, or 0. A point belongs to the outermost command, so that
-// `jacobian grad f at p` differentiates before it evaluates; but it may stand on the left side of a `check`.
-static int clause_owner(const Filter *f, ClauseKind clause) {
-    int owner = 0;
-    for (int depth = f->depth; depth > filter_top(f)->bracket; depth--) {
-        const Context *context = &f->context[depth];
-        if (context->kind != IN_COMMAND ||
-            !(command_words[context->command].clauses & ~context->given & CLAUSE_BIT(clause))) {
-            continue;
-        }
-        if (!owner || (clause == CLAUSE_AT && (context->command != COMMAND_CHECK || context->has_equation))) {
-            owner = depth;
-        }
-    }
-    return owner;
-}
-
-static Holds holds_at_top(const Filter *f) {
-    const Context *top = filter_top(f);
-    return top->clause == CLAUSE_COUNT ? HOLDS_ONE : clause_of(top->command, top->clause)->holds;
-}
-
-// Looking ahead.
-
-static bool is_word(const Token *token, const char *word) {
-    return token->kind == TOKEN_NAME && g_str_equal(token->name, word);
-}
-
-static bool is_label(const Token *token) {
-    return (token->kind == TOKEN_NAME || token->kind == TOKEN_TEXT) && token[1].kind == TOKEN_EQUALS;
-}
-
-static bool is_range(const Token *token) {
-    return token->kind == TOKEN_NAME && token[1].kind == TOKEN_IN;
-}
-
-static bool looks_like_sign(const Token *token) {
-    return token->spaced && token[1].kind != TOKEN_YYEOF && !token[1].spaced;
-}
-
-static bool starts_operand(const Filter *f, const Token *token) {
-    if (token->starts_line) {
-        return false;
-    }
-    switch (token->kind) {
-    case TOKEN_NUMBER:
-    case TOKEN_TEXT:
-    case TOKEN_NAME:
-    case TOKEN_ROUND:
-    case TOKEN_PARTIAL:
-    case TOKEN_NABLA:
-    case TOKEN_NOT: return true;
-    case TOKEN_YYEOF: return f->awaits_word;
-    case TOKEN_SQUARE: return token->spaced;
-    case TOKEN_MINUS: return looks_like_sign(token);
-    case TOKEN_IF: return !filter_bracket(f)->is_comprehension;
-    case TOKEN_CURLY: return !find(f, IN_HEADER);
-    default: return false;
-    }
-}
-
-// Whether a clause word is followed by what a clause needs, rather than being used as a name.
-static bool looks_like_clause(const Filter *f, const Token *word, ClauseKind clause) {
-    const Token *next = word + 1;
-    if (clause == CLAUSE_SUBJECT_TO) {
-        return is_word(next, "to");
-    }
-    if (next->kind == TOKEN_ROUND && !next->spaced && next[next->reach + 1].kind == TOKEN_EQUALS) {
-        return false;
-    }
-    constexpr TokenSet ENDS = KIND(YYEOF) | KIND(SEMICOLON) | KIND(ROUND_END) | KIND(CURLY_END) | KIND(FOR);
-    return starts_operand(f, next) ||
-           (clause_words[clause].holds == HOLDS_ONE_OR_NONE && (next->starts_line || (ENDS & TOKEN_SET(next->kind))));
-}
-
-static bool starts_clause(const Filter *f, const Token *token) {
-    ClauseKind clause = token->kind == TOKEN_NAME ? clause_named(token->name) : CLAUSE_COUNT;
-    return clause != CLAUSE_COUNT && clause_owner(f, clause) && looks_like_clause(f, token, clause);
-}
-
-static bool operand_follows(const Filter *f, const Token *token) {
-    const Token *next = token + 1;
-    if (next->kind == TOKEN_NAME) {
-        bool is_point = is_word(next, "at") && looks_like_clause(f, next, CLAUSE_AT);
-        if (is_point || starts_clause(f, next) || (holds_at_top(f) == HOLDS_COUNT && unit_named(next->name))) {
-            return false;
-        }
-    }
-    return starts_operand(f, next);
-}
-
-static bool body_follows(const Token *token) {
-    do {
-        token += token->reach + 1;
-    } while (token->kind != TOKEN_CURLY && token->kind != TOKEN_YYEOF && token->kind != TOKEN_SEMICOLON &&
-             !token->starts_line);
-    return token->kind == TOKEN_CURLY;
-}
-
-// The depth of the command whose clause a `for` starts, or 0 where it starts a loop or a comprehension.
-static int for_owner(const Filter *f) {
-    int owner = clause_owner(f, CLAUSE_FOR);
-    if (!owner || !is_range(f->token + 1)) {
-        return owner;
-    }
-    return f->context[owner].command == COMMAND_PLOT && !(f->token->starts_line && body_follows(f->token)) ? owner : 0;
-}
-
-bool filter_line_continues(const Filter *f) {
-    switch (f->token->kind) {
-    case TOKEN_THEN:
-    case TOKEN_ELSE: return true;
-    case TOKEN_CURLY: return find(f, IN_HEADER);
-    case TOKEN_FOR: return for_owner(f);
-    default: return starts_clause(f, f->token);
-    }
-}
-
-// Whether a comma goes on with the innermost command or point, rather than with what is around it.
-static bool comma_continues(const Filter *f) {
-    const Context *top = filter_top(f);
-    const Token *next = f->token + 1;
-    bool is_outermost = f->depth == top->bracket + 1 && filter_bracket(f)->kind == IN_STATEMENTS;
-    if (top->clause == CLAUSE_COUNT) {
-        return top->kind == IN_STATE || top->command == COMMAND_PLOT;
-    }
-    switch (holds_at_top(f)) {
-    case HOLDS_ONE:
-    case HOLDS_ONE_OR_NONE:
-    case HOLDS_COUNT: return false;
-    case HOLDS_POINT:
-    case HOLDS_SETTINGS: return is_outermost || is_label(next);
-    case HOLDS_NAMES:
-        return is_outermost || (next->kind == TOKEN_NAME && !operand_follows(f, next) && next[1].kind != TOKEN_PRIME);
-    default: return true;
-    }
-}
-
 static bool takes_label(const Filter *f) {
     ContextKind kind = filter_top(f)->kind;
     Holds holds = holds_at_top(f);
@@ -319,38 +170,6 @@ static bool on_command(Filter *f, Command command) {
     return enter(f, IN_COMMAND) && push(f, TOKEN_COMMAND);
 }
 
-// A clause word with one slip in it would otherwise pass as an unknown factor.
-static ClauseKind misspelt_clause(const Filter *f) {
-    Name name = f->token->name;
-    if (!f->token->spaced || !f->token[1].spaced || !starts_operand(f, f->token + 1) || strlen(name) < 3) {
-        return CLAUSE_COUNT;
-    }
-    for (ClauseKind clause = 0; clause < CLAUSE_COUNT; clause++) {
-        const char *word = clause == CLAUSE_SUBJECT_TO ? "subject" : clause_words[clause].about.word;
-        bool is_near = strlen(name) <= strlen(word) || clause == CLAUSE_UNTIL;
-        if (is_near && strlen(word) > 3 && clause_owner(f, clause) && name_distance(name, word) == 1) {
-            return clause;
-        }
-    }
-    return CLAUSE_COUNT;
-}
-
-// The words that start a statement of their own; TOKEN_NAME for any other.
-static int statement_word(const Filter *f) {
-    const Token *token = f->token;
-    const Token *next = token + 1;
-    if (is_word(token, "import") && next->kind != TOKEN_EQUALS && starts_operand(f, next)) {
-        return TOKEN_IMPORT;
-    }
-    if (next->kind != TOKEN_NAME || next->starts_line) {
-        return TOKEN_NAME;
-    }
-    if (is_word(token, "optimizer")) {
-        return TOKEN_OPTIMIZER;
-    }
-    return is_word(token, "state") && filter_top(f)->in_optimizer ? TOKEN_STATE : TOKEN_NAME;
-}
-
 // A name, a text or a ∂ where an operand starts.
 static bool on_operand(Filter *f) {
     Token *token = f->token;
@@ -400,19 +219,13 @@ static bool on_name_after_operand(Filter *f) {
         return complain_of_clause(f, clause);
     }
     if (clause == CLAUSE_AT) {
-        int floor = MAX(find(f, IN_HEADER), MAX(find(f, IN_THEN), filter_top(f)->bracket));
+        int floor = MAX(context_depth(f, IN_HEADER), MAX(context_depth(f, IN_THEN), filter_top(f)->bracket));
         return leave_down_to(f, floor) && push(f, TOKEN_AT) && enter(f, IN_POINT);
     }
     bool is_meant = token->spaced && (owner || looks_like_clause(f, token, clause)) &&
-                    (token[1].spaced || find(f, IN_COMMAND)) && (clause != CLAUSE_TRACE || find(f, IN_COMMAND));
+                    (token[1].spaced || context_depth(f, IN_COMMAND)) &&
+                    (clause != CLAUSE_TRACE || context_depth(f, IN_COMMAND));
     return is_meant ? complain_of_clause(f, clause) : on_operand(f);
-}
-
-// A clause on a line of its own, after its command has ended.
-static bool is_stray_clause(const Filter *f) {
-    const Token *next = f->token + 1;
-    return (TOKEN_SET(next->kind) & (KIND(NAME) | KIND(NUMBER) | KIND(TEXT))) && !next->starts_line &&
-           !is_word(next, "at") && clause_named(f->token->name) != CLAUSE_COUNT;
 }
 
 static bool on_name(Filter *f) {
@@ -469,22 +282,13 @@ static bool on_square(Filter *f) {
 }
 
 static bool on_curly(Filter *f) {
-    int header = may_end(f) ? find(f, IN_HEADER) : 0;
+    int header = may_end(f) ? context_depth(f, IN_HEADER) : 0;
     bool is_optimizer = header && f->context[header].opener->kind == TOKEN_NAME;
     if ((header && !leave_down_to(f, header - 1)) || !push(f, TOKEN_CURLY) || !enter(f, IN_STATEMENTS)) {
         return false;
     }
     filter_top(f)->in_optimizer |= is_optimizer;
     return true;
-}
-
-// Of a bracket that has just closed: fs[1](x) and grad(f)(x) are calls, but exp(x)(x + 1) is a product.
-static bool may_give_function(const Filter *f, const Context *closed) {
-    if (closed->kind != IN_CALL || f->token[1].kind != TOKEN_ROUND) {
-        return closed->kind == IN_INDEX;
-    }
-    const Token *callee = closed->opener - 1;
-    return callee->kind != TOKEN_NAME || !is_textbook_function(callee->name);
 }
 
 static bool on_closing(Filter *f) {
@@ -550,7 +354,7 @@ static bool on_for(Filter *f) {
     if (owner) {
         return on_clause(f, CLAUSE_FOR, owner);
     }
-    if (find(f, IN_COMMAND) && filter_bracket(f)->kind == IN_STATEMENTS) {
+    if (context_depth(f, IN_COMMAND) && filter_bracket(f)->kind == IN_STATEMENTS) {
         return complain_of_clause(f, CLAUSE_FOR);
     }
     filter_bracket(f)->is_comprehension = true;
@@ -566,12 +370,12 @@ static bool on_if(Filter *f) {
 }
 
 static bool on_then(Filter *f) {
-    int header = find(f, IN_HEADER);
+    int header = context_depth(f, IN_HEADER);
     return (!header || leave_down_to(f, header - 1)) && push(f, TOKEN_THEN) && enter(f, IN_THEN);
 }
 
 static bool on_else(Filter *f) {
-    int then = find(f, IN_THEN);
+    int then = context_depth(f, IN_THEN);
     return then ? leave_down_to(f, then - 1) && push(f, TOKEN_ELSE) : push(f, TOKEN_OTHERWISE);
 }
 
@@ -668,7 +472,7 @@ Outlook filter_outlook(const Filter *f) {
         .callee = top->kind == IN_CALL && top->opener[-1].kind == TOKEN_NAME ? top->opener[-1].name : nullptr,
     };
     for (ClauseKind clause = 0; may_end(f) && !outlook.takes_unit && clause < CLAUSE_COUNT; clause++) {
-        if (clause_owner(f, clause) || (clause == CLAUSE_AT && !find(f, IN_COMMAND))) {
+        if (clause_owner(f, clause) || (clause == CLAUSE_AT && !context_depth(f, IN_COMMAND))) {
             outlook.clauses |= CLAUSE_BIT(clause);
         }
     }
