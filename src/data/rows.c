@@ -3,7 +3,8 @@
 #include "data/cell.h"
 
 static void add_cell(RowReader *reader, Slice text, bool quoted) {
-    Cell cell = {quoted ? text : cell_trim(text), quoted};
+    bool is_bare = text.start < text.end && (signed char)*text.start > ' ' && (signed char)text.end[-1] > ' ';
+    Cell cell = {quoted || is_bare ? text : cell_trim(text), quoted};
     if (cell_is_blank(&cell) && reader->separator.runs) {
         return;
     }
@@ -15,17 +16,26 @@ static void add_cell(RowReader *reader, Slice text, bool quoted) {
     reader->width = cell_is_blank(&cell) ? reader->width : reader->count;
 }
 
-static void split_at_marks(RowReader *reader, Slice line) {
+// Splits the common line where it lies: one whose quotes, if any, are just around whole cells. False for any other,
+// unless quotes are to be taken as they stand.
+static bool split_in_place(RowReader *reader, Slice line, bool sees_quotes) {
     char mark = reader->separator.mark ? reader->separator.mark : '\n', other = mark == ' ' ? '\t' : mark;
     reader->count = reader->width = 0;
-    const char *start = line.start;
-    for (const char *at = start; at < line.end; at++) {
-        if (*at == mark || *at == other) {
-            add_cell(reader, (Slice){start, at}, false);
-            start = at + 1;
+    for (const char *start = line.start;;) {
+        bool quoted = sees_quotes && start < line.end && *start == '"';
+        const char *closing = quoted ? memchr(start + 1, '"', line.end - start - 1) : nullptr;
+        const char *at = closing ? closing + 1 : start;
+        for (; at < line.end && *at != mark && *at != other; at++) {
+            if (sees_quotes && (closing || *at == '"')) {
+                return false;
+            }
         }
+        add_cell(reader, closing ? (Slice){start + 1, closing} : (Slice){start, at}, closing);
+        if (at == line.end) {
+            return true;
+        }
+        start = at + 1;
     }
-    add_cell(reader, (Slice){start, line.end}, false);
 }
 
 static void on_cell(void *text, size_t length, void *context) {
@@ -54,12 +64,24 @@ static void begin_quoted(RowReader *reader, Slice line, unsigned char options) {
     reader->row_ended = false;
 }
 
-// Feeds libcsv a line with its end, which the text's last line may lack.
+static bool feed_part(RowReader *reader, Slice part) {
+    return csv_parse(&reader->parser, part.start, slice_length(part), on_cell, on_row_end, reader) ==
+           slice_length(part);
+}
+
+// Feeds libcsv a line with its end, which the text's last line may lack. Its `quoted` is only up to date between calls,
+// so whatever can end a cell starts a call.
 static bool feed(RowReader *reader, Slice line) {
-    Slice end = line.end < reader->rest.start ? (Slice){line.end, reader->rest.start} : (Slice){"\n", &"\n"[1]};
-    return csv_parse(&reader->parser, line.start, slice_length(line), on_cell, on_row_end, reader) ==
-               slice_length(line) &&
-           csv_parse(&reader->parser, end.start, slice_length(end), on_cell, on_row_end, reader) == slice_length(end);
+    for (const char *start = line.start; start < line.end;) {
+        const char *mark = memchr(start + 1, csv_get_delim(&reader->parser), line.end - start - 1);
+        if (!feed_part(reader, (Slice){start, mark ? mark : line.end})) {
+            return false;
+        }
+        start = mark ? mark : line.end;
+    }
+    static const char newline[] = "\n";
+    return feed_part(reader, line.end < reader->rest.start ? (Slice){line.end, reader->rest.start}
+                                                           : (Slice){newline, newline + 1});
 }
 
 static void split_quoted(RowReader *reader, Slice line, bool across_lines) {
@@ -69,7 +91,7 @@ static void split_quoted(RowReader *reader, Slice line, bool across_lines) {
         // People type 5" nails and "Big" Jim. Such a row never reaches into the next line, so no row is swallowed.
         begin_quoted(reader, line, 0);
         if (!feed(reader, line) || !reader->row_ended) {
-            split_at_marks(reader, line);
+            split_in_place(reader, line, false);
         }
         return;
     }
@@ -83,7 +105,7 @@ static void split_quoted(RowReader *reader, Slice line, bool across_lines) {
     if (reader->unclosed) {
         reader->rest = after_first;
         reader->source = line;
-        split_at_marks(reader, line);
+        split_in_place(reader, line, false);
     }
 }
 
@@ -93,10 +115,8 @@ bool rows_next(RowReader *reader, bool across_lines) {
     }
     Slice line = reader->source = slice_take_line(&reader->rest);
     reader->unclosed = false;
-    if (memchr(line.start, '"', slice_length(line))) {
+    if (!split_in_place(reader, line, true)) {
         split_quoted(reader, line, across_lines);
-    } else {
-        split_at_marks(reader, line);
     }
     return true;
 }

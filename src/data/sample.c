@@ -1,8 +1,11 @@
 #include "data/sample.h"
 
 constexpr int MOST_ROWS = 400;
-constexpr int FEWEST_ROWS = 40;
-constexpr size_t ENOUGH_BYTES = 1 << 15;
+
+// Long rows say more, so fewer of them will do.
+static bool is_enough(int rows, size_t bytes) {
+    return rows == MOST_ROWS || (rows >= 40 && bytes >= 1 << 15) || (rows >= 6 && bytes >= 1 << 20);
+}
 
 bool line_is_comment(Slice text, bool hash_rows) {
     while (text.start < text.end && *text.start == ' ') {
@@ -64,8 +67,7 @@ Sample sample_read(Arena *arena, Slice text, Separator separator, bool hash_rows
     Sample sample = {.separator = separator, .row = ARENA_NEW(arena, SampleRow, MOST_ROWS)};
     g_auto(RowReader) reader = {.rest = text, .separator = separator};
     bool gap = false;
-    while (sample.count < MOST_ROWS &&
-           (sample.count < FEWEST_ROWS || (size_t)(reader.rest.start - text.start) < ENOUGH_BYTES)) {
+    while (!is_enough(sample.count, reader.rest.start - text.start)) {
         if (line_is_comment(reader.rest, hash_rows && sample.count)) {
             Slice comment = slice_take_line(&reader.rest);
             sample.comment = sample.count ? sample.comment : comment;

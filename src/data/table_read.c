@@ -421,7 +421,7 @@ static Value gather_columns(const Reading *reading) {
             }
         }
         g_hash_table_insert(uses, (void *)stem, GINT_TO_POINTER(use));
-        record_set(table.record, name, value_take(&reading->column[k].value));
+        record_add(table.record, name, value_take(&reading->column[k].value));
     }
     return table;
 }
