@@ -111,7 +111,10 @@ static bool build(Interp *in, void *context, const Value *values, Problem *probl
 // Adds to the mend the column that one of these unknowns may have been meant for, or else a list of the columns.
 static bool point_to_columns(Interp *in, const Job *job, int count, const NodeId *leaves) {
     constexpr int MOST_LISTED = 12;
-    const Record *table = job->data.kind == VALUE_RECORD ? job->data.record : &(Record){};
+    const Record *table = job->data.record;
+    if (!job->data.kind) {
+        return MEND(in->diag, "name the table that has the columns, as in `over d` or `over \"data.csv\"`");
+    }
     for (int leaf = 0; leaf < count; leaf++) {
         Suggestion suggestion = {.typed = graph_node(in->graph, leaves[leaf])->name};
         for (int k = 0; k < table->count; k++) {
