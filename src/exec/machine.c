@@ -5,19 +5,14 @@
 
 #include <string.h>
 
-// A run with a budget compiles somewhat before it would pay, as it can do so before its first step.
-constexpr int64_t HEAD_START = 3;
-
 void machine_init(Machine *machine, Plan *plan, Iteration iteration, int64_t expected_runs) {
-    int64_t runs = native_break_even(plan);
-    bool will_be_hot = expected_runs >= runs / HEAD_START && runs < INT64_MAX;
     *machine = (Machine){
         .plan = plan,
         .buffers = ARENA_NEW(&plan->arena, double *, plan->buffer_count),
         .threads = 1,
         .kernels = kernels_for_cpu(),
         .iteration = iteration,
-        .runs_until_hot = will_be_hot ? 0 : runs,
+        .runs_until_hot = native_runs_until_hot(plan, expected_runs),
     };
     for (int at = 0; at < plan->step_count; at++) {
         if (plan->step[at].kind == STEP_LOOP && plan->step[at].loop->chunks > 1) {

@@ -58,15 +58,33 @@ static void replace_row(int64_t n, const double *values, double *to, int64_t str
     }
 }
 
-#define DEFINE_COMBINE(id, neutral)                                                                                 \
-    LANE_FUNCTION void combine_row_##id(int64_t n, const double *values, double *to, int64_t stride) {              \
-        if (stride == 0) {                                                                                          \
-            Lanes all = lanes_of(neutral);                                                                          \
-            FOR_LANES(n, all = lanes_##id(all, lanes_first(lanes_load(values + i, 1, width), width, neutral), all)) \
-            fold_into_##id(to, all);                                                                                \
-        } else {                                                                                                    \
-            FOR_LANES(n, lanes_into_##id(to + i * stride, stride, width, lanes_load(values + i, 1, width)))         \
-        }                                                                                                           \
+#define DEFINE_COMBINE(id, neutral)                                                                             \
+    LANE_FUNCTION Lanes along_row_##id(int64_t n, const double *values) {                                       \
+        Lanes all = lanes_of(neutral);                                                                          \
+        FOR_LANES(n, all = lanes_##id(all, lanes_first(lanes_load(values + i, 1, width), width, neutral), all)) \
+        return all;                                                                                             \
+    }                                                                                                           \
+    static void combine_##id(Tile t, const double *values, double *to) {                                        \
+        int64_t row = 0;                                                                                        \
+        for (; t.column_stride == 0 && row + LANES <= t.rows; row += LANES) {                                   \
+            Lanes each[LANES];                                                                                  \
+            for (int l = 0; l < LANES; l++) {                                                                   \
+                each[l] = along_row_##id(t.columns, values + (row + l) * t.columns);                            \
+            }                                                                                                   \
+            lanes_into_##id(to + row * t.row_stride, t.row_stride, LANES, fold_each_##id(each));                \
+        }                                                                                                       \
+        for (; row < t.rows; row++) {                                                                           \
+            const double *from = values + row * t.columns;                                                      \
+            double *start = to + row * t.row_stride;                                                            \
+            if (t.column_stride == 0) {                                                                         \
+                fold_into_##id(start, along_row_##id(t.columns, from));                                         \
+            } else if (t.column_stride == 1) {                                                                  \
+                FOR_LANES(t.columns, lanes_into_##id(start + i, 1, width, lanes_load(from + i, 1, width)))      \
+            } else {                                                                                            \
+                FOR_LANES(t.columns, lanes_into_##id(start + i * t.column_stride, t.column_stride, width,       \
+                                                     lanes_load(from + i, 1, width)))                           \
+            }                                                                                                   \
+        }                                                                                                       \
     }
 
 DEFINE_COMBINE(ADD, 0)
@@ -78,12 +96,13 @@ static void store_tile(const Tile *tile, Op combine, const double *values, doubl
     if (t.row_stride == t.columns * t.column_stride) {
         t = (Tile){1, t.rows * t.columns, 0, t.column_stride};
     }
-    for (int64_t row = 0; row < t.rows; row++, to += t.row_stride, values += t.columns) {
-        switch (combine) {
-        case OP_ADD: combine_row_ADD(t.columns, values, to, t.column_stride); break;
-        case OP_MAX: combine_row_MAX(t.columns, values, to, t.column_stride); break;
-        case OP_MIN: combine_row_MIN(t.columns, values, to, t.column_stride); break;
-        default: replace_row(t.columns, values, to, t.column_stride);
+    switch (combine) {
+    case OP_ADD: combine_ADD(t, values, to); break;
+    case OP_MAX: combine_MAX(t, values, to); break;
+    case OP_MIN: combine_MIN(t, values, to); break;
+    default:
+        for (int64_t row = 0; row < t.rows; row++) {
+            replace_row(t.columns, values + row * t.columns, to + row * t.row_stride, t.column_stride);
         }
     }
 }

@@ -236,6 +236,8 @@ LANE_OPS(DEFINE_LANE_OP)
 
 // Across lanes.
 
+#define EVEN(l) (2 * (l))
+#define ODD(l) (2 * (l) + 1)
 #define FLIP_1(l) ((l) ^ 1)
 #define FLIP_2(l) (((l) ^ 2) % LANES)
 #define FLIP_4(l) (((l) ^ 4) % LANES)
@@ -244,6 +246,15 @@ LANE_OPS(DEFINE_LANE_OP)
         v = LANES > 4 ? lanes_##id(v, __builtin_shufflevector(v, v, EACH_LANE(FLIP_4)), v) : v; \
         v = LANES > 2 ? lanes_##id(v, __builtin_shufflevector(v, v, EACH_LANE(FLIP_2)), v) : v; \
         return lanes_##id(v, __builtin_shufflevector(v, v, EACH_LANE(FLIP_1)), v)[0];           \
+    }                                                                                           \
+    /* Lane l of the result is the fold of v[l]. The array is used up. */                       \
+    LANE_FUNCTION Lanes fold_each_##id(Lanes *v) {                                              \
+        _Pragma("GCC unroll 7") for (int k = 0; k < LANES - 1; k++) {                           \
+            Lanes a = v[2 * k % LANES], b = v[(2 * k + 1) % LANES];                             \
+            v[k] = lanes_##id(__builtin_shufflevector(a, b, EACH_LANE(EVEN)),                   \
+                              __builtin_shufflevector(a, b, EACH_LANE(ODD)), a);                \
+        }                                                                                       \
+        return v[LANES - 2];                                                                    \
     }                                                                                           \
     LANE_FUNCTION void fold_into_##id(double *to, Lanes v) {                                    \
         *to = lanes_##id(lanes_of(*to), lanes_of(fold_##id(v)), v)[0];                          \
@@ -259,8 +270,6 @@ DEFINE_FOLD(MIN)
 // Rows of a matrix, one for each lane.
 
 #define AHEAD 16 // rows that are fetched in advance
-#define EVEN(l) (2 * (l))
-#define ODD(l) (2 * (l) + 1)
 #define ROW(l) (rows + ((l) < n ? (l) : 0) * stride)
 
 // The product of each row with a vector.
@@ -278,15 +287,7 @@ LANE_FUNCTION Lanes lanes_dot(const double *rows, long stride, long n, const dou
 #define DOT_REST(l) sum[l] += lanes_first(factor * lanes_load(ROW(l) + k, 1, length - k), length - k, 0)
         EACH_LANE(DOT_REST);
     }
-#pragma GCC unroll 3
-    for (int count = LANES / 2; count > 0; count /= 2) {
-#pragma GCC unroll 4
-        for (int l = 0; l < count; l++) {
-            sum[l] = __builtin_shufflevector(sum[2 * l], sum[2 * l + 1], EACH_LANE(EVEN)) +
-                     __builtin_shufflevector(sum[2 * l], sum[2 * l + 1], EACH_LANE(ODD));
-        }
-    }
-    return sum[0];
+    return fold_each_ADD(sum);
 }
 
 // Adds each row, times its lane of `weights`, to a vector.

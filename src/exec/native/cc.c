@@ -73,7 +73,7 @@ static void *compile_in(const char *folder, const char *text, bool contract, int
     char *arguments[] = {
         "cc", "-O2", "-march=native", "-fno-math-errno", "-fno-trapping-math", rounding,
 #ifdef __x86_64__
-        "-mprefer-vector-width=512",
+        "-mprefer-vector-width=512", "--param=avoid-fma-max-bits=0",
 #endif
         "-w", "-pipe", "-fPIC", "-shared", "-nostdlib", source, "-o", library, "-lm", nullptr,
     };

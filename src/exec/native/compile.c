@@ -11,8 +11,11 @@ constexpr int MAX_TOTAL_INSTRUCTIONS = 20'000;
 // In nanoseconds.
 constexpr double COMPILER_START = 35e6;
 constexpr double NEGLIGIBLE_WORK = 2000;
-constexpr double COMPILE_LOOP = 1e6;
-constexpr double COMPILE_INSTRUCTION = 1e5;
+constexpr double COMPILE_LOOP = 4e6;
+constexpr double COMPILE_INSTRUCTION = 3e5;
+// A run of known length with this much work compiles even where that takes a little longer than it saves.
+constexpr double NOTICEABLE_WORK = 25e6;
+constexpr double ALLOWANCE = 150e6;
 
 static const unsigned char prelude[] = {
 #embed "ops/scalar.h"
@@ -62,8 +65,11 @@ static Bargain bargain_of(const Plan *plan, double least) {
     return bargain;
 }
 
-int64_t native_break_even(const Plan *plan) {
+int64_t native_runs_until_hot(const Plan *plan, int64_t expected_runs) {
     Bargain bargain = bargain_of(plan, least_work(plan));
+    if ((double)expected_runs * bargain.work >= MAX(bargain.cost - ALLOWANCE, NOTICEABLE_WORK)) {
+        return 0;
+    }
     return bargain.work > 0 ? (int64_t)(bargain.cost / bargain.work) + 1 : INT64_MAX;
 }
 

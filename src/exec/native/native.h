@@ -14,8 +14,8 @@ typedef struct {
     NativeIteration *iterate; // all of program_iterate, where the plan is only tapes
 } Native;
 
-// After how many runs the interpreter has taken as long as compiling would.
-int64_t native_break_even(const Plan *plan);
+// After how many runs the interpreter has taken as long as compiling would; 0 where `expected_runs` are enough.
+int64_t native_runs_until_hot(const Plan *plan, int64_t expected_runs);
 
 // Sets `native` in the plan's loops. Where the compiler is missing, fails or hangs, or on Ctrl-C, nothing changes.
 void native_compile(Native *native, Plan *plan, Iteration iteration);

@@ -66,12 +66,19 @@ static double cost_along(const Loop *loop, int axis) {
     return (vectors * each_vector + each_row) / (double)extent;
 }
 
-static void move_last(int64_t *values, int rank, int axis) {
-    int64_t moved = values[axis];
-    for (int d = axis; d < rank - 1; d++) {
+static void move_up(int64_t *values, int from, int to) {
+    int64_t moved = values[from];
+    for (int d = from; d < to; d++) {
         values[d] = values[d + 1];
     }
-    values[rank - 1] = moved;
+    values[to] = moved;
+}
+
+static void move_axis(Loop *loop, const GPtrArray *accesses, int from, int to) {
+    move_up(loop->domain.dim, from, to);
+    for (guint k = 0; k < accesses->len; k++) {
+        move_up(((Access *)accesses->pdata[k])->stride, from, to);
+    }
 }
 
 static void order_axes(Loop *loop) {
@@ -82,14 +89,16 @@ static void order_axes(Loop *loop) {
         }
     }
     access_merge_axes(&loop->domain, (int)accesses->len, (Access **)accesses->pdata);
-    int rank = loop->domain.rank, best = rank - 1;
-    for (int axis = rank - 2; axis >= 0; axis--) {
+    int last = loop->domain.rank - 1, best = last;
+    for (int axis = last - 1; axis >= 0; axis--) {
         best = cost_along(loop, axis) < 0.9 * cost_along(loop, best) ? axis : best;
     }
-    if (best < rank - 1) {
-        move_last(loop->domain.dim, rank, best);
-        for (guint k = 0; k < accesses->len; k++) {
-            move_last(((Access *)accesses->pdata[k])->stride, rank, best);
+    move_axis(loop, accesses, best, last);
+    // Tiles lie in the last two axes, which should have enough elements to fill one.
+    const int64_t *dim = loop->domain.dim;
+    for (int axis = last - 2; axis >= 0 && dim[last - 1] * dim[last] < TILE; axis--) {
+        if (dim[axis] > dim[last - 1]) {
+            move_axis(loop, accesses, axis, last - 1);
         }
     }
 }

@@ -186,10 +186,27 @@ static bool is_zero(const Body *body, int at) {
     return instruction_at(body, at)->code == CODE_NUMBER && instruction_at(body, at)->number == 0;
 }
 
+// c*(2*x), as the derivative of a square gives, is one step shorter as (2c)*x, and rounds the same.
+static void merge_factors(Body *body, Instruction *product) {
+    const Instruction *outer = instruction_at(body, product->operand[0]),
+                      *inner = instruction_at(body, product->operand[1]);
+    if (outer->code != CODE_NUMBER || inner->code != OP_MUL) {
+        return;
+    }
+    const Instruction *factor = instruction_at(body, inner->operand[0]);
+    if (factor->code == CODE_NUMBER && fabs(factor->number) == 2 && isnormal(2 * outer->number)) {
+        product->operand[1] = inner->operand[1];
+        product->operand[0] = number(body, factor->number * outer->number);
+    }
+}
+
 static int compute_elements(Body *body, const Item *item, const Index *index) {
     Instruction instruction = {.code = item->op};
     for (int k = 0; k < item->edge_count; k++) {
         instruction.operand[k] = read_operand(body, item, k, 0, index);
+    }
+    if (item->op == OP_MUL && !body->planner->request->exact) {
+        merge_factors(body, &instruction);
     }
     // Unrolled adjoints of single elements are mostly zeros.
     bool adds = item->op == OP_ADD && !body->planner->request->exact;

@@ -12,7 +12,7 @@ constexpr int LOAD_COST = 3;
 constexpr int64_t SMALL_PILE = 1 << 14; // below this, no loop that adds to an array is worth threads
 
 typedef struct {
-    Item *item;
+    Item *item; // for a VIEW, its copy with no gaps, once something needs one
     int uses;
     bool compared; // its largest or smallest element is sought
     bool is_pile;  // an UNVIEW, or a sum of piles: all of them add into one array
@@ -142,7 +142,7 @@ static void connect(Item *user, int k, Edge edge, bool fused) {
 // Connects an edge that is read inside the user's loop, and adds what it costs.
 static void connect_in_loop(Builder *builder, Item *user, int k, Edge edge) {
     const Item *item = edge.item;
-    bool stretched = 2 * shape_size(item->shape) <= shape_size(user->shape);
+    bool stretched = 2 * MIN(shape_size(item->shape), shape_size(edge_shape(&edge))) <= shape_size(user->shape);
     bool fused = item_is_cheap(item) && !(stretched && item->computes);
     if (!fused && item->role == ROLE_LAZY) {
         Shape domain = index_domain(user->shape, user->unrolled);
@@ -182,7 +182,12 @@ static Item *copy_item(Builder *builder, Edge edge) {
 static Edge dense_edge(Builder *builder, NodeId id) {
     Edge edge = edge_to(builder, id);
     Access place = access_of_edge(builder->graph, &edge);
-    return access_is_dense(&place, edge_shape(&edge)) ? edge : (Edge){.item = copy_item(builder, edge)};
+    if (access_is_dense(&place, edge_shape(&edge))) {
+        return edge;
+    }
+    NodeFacts *view = facts_of(builder, id);
+    view->item = view->item ? view->item : copy_item(builder, edge);
+    return (Edge){.item = view->item};
 }
 
 // The item whose memory is exactly the edge's elements, if it is still free to lie anywhere.
