@@ -2,12 +2,16 @@
 #include "exec/machine.h"
 #include "ops/scalar.h"
 
+constexpr int64_t LINE = 8;
+constexpr int64_t CACHED_SIZE = 1 << 15;
+
 typedef struct {
     const Machine *machine;
     const Loop *loop;
     int64_t chunk;
     int64_t position[MAX_RANK]; // of the tile's first element
     int64_t rows, columns;
+    bool fetches_ahead;
     double *registers;
     int64_t register_size;
     const double **values; // of each register: its own memory, or the array that a load found without gaps
@@ -34,6 +38,16 @@ static bool has_no_gaps(const Tile *tile) {
     return tile->column_stride == 1 && (tile->rows == 1 || tile->row_stride == tile->columns);
 }
 
+// A tile with no gaps. In a long loop, the next one is fetched while the instructions work on this one.
+static double *in_place(const Cursor *cursor, const Access *access) {
+    double *tile = address_at(cursor, access);
+    int64_t size = cursor->rows * cursor->columns;
+    for (int64_t k = size; cursor->fetches_ahead && k < 2 * size; k += LINE) {
+        __builtin_prefetch(tile + k, 0, 2);
+    }
+    return tile;
+}
+
 // Where the next instruction would only copy this one's result, or null.
 static double *destination_of(const Cursor *cursor, const Instruction *instruction) {
     const Instruction *store = instruction + 1;
@@ -41,7 +55,7 @@ static double *destination_of(const Cursor *cursor, const Instruction *instructi
         return nullptr;
     }
     Tile tile = tile_of(cursor, store->access);
-    return has_no_gaps(&tile) && !instruction->same_tile ? address_at(cursor, store->access) : nullptr;
+    return has_no_gaps(&tile) && !instruction->same_tile ? in_place(cursor, store->access) : nullptr;
 }
 
 static void run_access(const Cursor *cursor, const Instruction *instruction, double *result) {
@@ -58,7 +72,7 @@ static void run_access(const Cursor *cursor, const Instruction *instruction, dou
     case CODE_DOT: kernels->dot(&matrix, address_at(cursor, access), address_at(cursor, access + 1), result); break;
     default:
         if (has_no_gaps(&tile)) {
-            result = address_at(cursor, access);
+            result = in_place(cursor, access);
         } else {
             kernels->load(&tile, address_at(cursor, access), result);
         }
@@ -99,6 +113,7 @@ void tiles_run(const Machine *machine, const Loop *loop, int64_t chunk, double *
     int last = loop->domain.rank - 1;
     int64_t size = (loop->tile_rows * loop->tile_columns + 7) / 8 * 8;
     Cursor cursor = {machine, loop, chunk, {chunk * loop->chunk_extent}, .rows = 1, .register_size = size};
+    cursor.fetches_ahead = shape_size(&loop->domain) >= CACHED_SIZE;
     cursor.registers = scratch;
     cursor.values = (const double **)(scratch + loop->slots * size);
     Shape end = loop->domain;
