@@ -105,9 +105,8 @@ static Ground judge_in_box(Prober *prober, const Point *at, double noise, double
     for (int64_t k = 0; k < random_samples + 10 * n + 20 && !interrupt_pending(); k++) {
         vector_random(n, k, way);
         for (int64_t i = 0; i < n; i++) {
-            bool is_aimed = hull.count > 0 && slopes[i] > 0;
-            way[i] =
-                hull.count > 0 ? (is_aimed ? -shortest[i] / slopes[i] * (1 + 1e-6 * way[i]) : 0) : way[i] * sizes[i];
+            double aimed = hull.count > 0 && slopes[i] > 0 ? -shortest[i] / slopes[i] * (1 + 1e-6 * way[i]) : 0;
+            way[i] = hull.count > 0 ? aimed : way[i] * sizes[i];
         }
         if (!sample(prober, at, sizes, way)) {
             return GROUND_ROUGH;

@@ -3,7 +3,8 @@
 #include "optim/descent/line.h"
 
 // The memory starts with these; the vectors follow, aligned.
-enum { LEARNT, LAST_DROP, STRETCH, HEADER = 8 };
+enum { LEARNT, LAST_DROP, STRETCH };
+constexpr int64_t HEADER = 8;
 
 struct Searcher {
     Objective *objective;

@@ -52,9 +52,37 @@ static bool has_corner(const Inspection *look) {
     return changes[0] > changes[1] / 2 && changes[0] < 1.5 * changes[1];
 }
 
+// Far out on a level line, all that happens may be too near to the start for the probes to hit.
+static Sight sight_towards_start(const Inspection *look) {
+    const Point *at = look->model->at;
+    Point *trial = &look->prober->trial;
+    Objective *objective = look->model->objective;
+    int64_t lead = probe_blame(look->prober, GROUND_UNKNOWN, at->x, look->direction).unknown;
+    double start = fabs(look->start[lead]), far = at->x[lead];
+    if (start == 0 || fabs(far) < 1e4 * start) {
+        return SIGHT_LEVEL;
+    }
+    vector_scale(look->model->n, far / look->direction[lead], look->direction, look->direction);
+    double noise = 50 * point_noise(objective, at);
+    // A rise must set in gently, or this is a valley that only bends.
+    for (double part = 0.5;
+         part > fmax(start / fabs(far), 1e-15) && point_along(objective, at->x, part - 1, look->direction, trial);) {
+        double rise = trial->value - at->value;
+        if (rise < -noise) {
+            return SIGHT_LOWER;
+        }
+        if (rise > noise) {
+            return part < 0.5 && !objective_traits(objective)->is_piecewise ? SIGHT_FADES : SIGHT_LEVEL;
+        }
+        part /= 4;
+    }
+    return SIGHT_LEVEL;
+}
+
 // Probes `direction`. False where that ends the inspection.
 static bool probe(const Inspection *look, bool is_valley, Finding *finding) {
     Sight sight = probe_both_sides(look->prober, look->model, look->direction, look->by_slope, is_valley);
+    sight = sight == SIGHT_LEVEL && is_valley ? sight_towards_start(look) : sight;
     finding->is_flat |= sight == SIGHT_LEVEL;
     finding->is_edge |= sight == SIGHT_EDGE;
     bool is_blocked = sight == SIGHT_EDGE && vector_largest(look->model->n, look->model->at->gradient, nullptr) > 0;
@@ -140,7 +168,7 @@ static bool probe_way_back(const Inspection *look, Finding *finding) {
     const Model *model = look->model;
     const Point *at = model->at;
     Point *trial = &look->prober->trial;
-    double noise = 4 * fmax(value_grain(at->value), objective_noise(model->objective, at->x));
+    double noise = 2 * point_noise(model->objective, at);
     double near = 10 * vector_largest(model->n, look->start, nullptr);
     for (double bound = vector_largest(model->n, at->x, nullptr) / 4; near > 0 && bound > near;) {
         for (int64_t i = 0; i < model->n; i++) {

@@ -3,6 +3,7 @@
 #include "base/interrupt.h"
 #include "optim/descent/corner.h"
 #include "optim/descent/inspect.h"
+#include "optim/descent/runaway.h"
 
 // The matrix is used up to this many unknowns, and up to the next where conjugate gradients fail.
 constexpr int64_t DENSE_UNKNOWNS = 150;
@@ -57,8 +58,8 @@ Newton *newton_new(Diag *diag, Objective *objective) {
     self->trail = trail_take(diag, &self->pool, n);
     self->reach = self->trail.reach;
     self->next = point_take(diag, &self->pool, n);
-    self->prober =
-        (Prober){objective, n, self->reach, point_take(diag, &self->pool, n), pool_take(diag, &self->pool, 2 * n)};
+    self->prober = (Prober){objective, n, self->reach, point_take(diag, &self->pool, n),
+                            pool_take(diag, &self->pool, n <= MOST_DENSE_UNKNOWNS ? 2 * n : 0)};
     if (!self->pool.failed) {
         self->model = (newton_is_dense(objective) ? spectrum_new : krylov_new)(diag, objective, self->reach);
     }
@@ -121,7 +122,7 @@ static bool prepare(Diag *diag, Newton *self, const Point *at) {
 
 static double noise_at(Newton *self, const Point *at) {
     if (isnan(self->course.noise)) {
-        self->course.noise = fmax(value_grain(at->value), 2 * objective_noise(self->objective, at->x));
+        self->course.noise = point_noise(self->objective, at);
     }
     return self->course.noise;
 }
@@ -274,73 +275,11 @@ static Move go_to_zeros(Newton *self, Point *at) {
     return advance(self, at, fmax(at->value - self->next.value, 0));
 }
 
-// An unknown has kept doubling until rounding, grown with it, has swamped the value.
-static bool is_swamped(Newton *self, const Point *at) {
-    return trail_runaway(&self->trail, at->x, at->value, false) >= 0 &&
-           noise_at(self, at) > fmax(1e-3 * (self->trail.first_value - at->value), 100 * value_grain(at->value));
-}
-
-// Whether rounding in the slope leaves the point open along its flattest direction, by a fair part of unknown i.
-static bool is_undetermined(Newton *self, const Point *at, int64_t i) {
-    double *axis = self->scratch[0], *image = self->scratch[1];
-    for (int64_t k = 0; k < 3 && self->model->doubt(self->model, k, axis); k++) {
-        objective_hessian_product(self->objective, at->x, axis, image);
-        double slope =
-            fmax(objective_slope_noise(self->objective, at->x, axis), fabs(dense_dot(self->n, axis, at->gradient)));
-        if (fabs(axis[i]) * slope > 1e-3 * fabs(at->x[i]) * dense_dot(self->n, axis, image)) {
-            return true;
-        }
-    }
-    return false;
-}
-
-// At a flat point, an unknown that has leapt so far from its start that it no longer matters; or -1.
-static int64_t find_castaway(Newton *self, const Point *at) {
-    double little = 1e-6 * fmin(self->trail.first_value - at->value, fabs(at->value));
-    double *alone = self->scratch[0], *image = self->scratch[1];
-    int suspects = 0;
-    for (int64_t i = 0; i < self->n && suspects < 10; i++) {
-        double growth = self->trail.start[i] != 0 ? fabs(at->x[i] / self->trail.start[i]) : 0;
-        if (growth > 1e4) {
-            suspects++;
-            vector_zero(self->n, alone);
-            alone[i] = at->x[i];
-            self->model->multiply(self->model, alone, image);
-            bool is_adrift = growth > 1e15 && fabs(at->value) > 1e6 * noise_at(self, at);
-            if (fabs(image[i] * at->x[i]) <= little || (is_adrift && is_undetermined(self, at, i))) {
-                return i;
-            }
-        }
-    }
-    return -1;
-}
-
-// The value has plunged, ever more steeply, until overflow or the rounding of x stopped it.
-static bool is_at_pole(Newton *self, const Point *at) {
-    double first = self->trail.first_value;
-    if (at->value < -ENDLESS && self->course.fall > 1e50 * self->course.first_fall) {
-        return true;
-    }
-    return self->model->lowest < 0 && at->value < -fabs(first) && noise_at(self, at) > 1e-5 * (first - 2 * at->value);
-}
-
-// A valley that winds away to infinity ends where rounding does, in what looks like a flat minimum.
-static Finding mind_runaways(Newton *self, const Point *at, Finding finding) {
-    if (is_at_pole(self, at)) {
-        vector_scale(self->n, 1e-9 / vector_largest(self->n, at->gradient, self->reach), at->gradient, self->step);
-        return probe_blame(&self->prober, GROUND_FALLS, at->x, self->step);
-    }
-    Ground ground = GROUND_FADES;
-    int64_t runaway = trail_runaway(&self->trail, at->x, at->value, true);
-    if (runaway < 0 ||
-        !(fabs(self->step[runaway]) > 1e-6 * fabs(at->x[runaway]) || is_undetermined(self, at, runaway))) {
-        runaway = finding.is_flat ? find_castaway(self, at) : -1;
-    }
-    if (runaway < 0 && is_swamped(self, at)) {
-        runaway = trail_runaway(&self->trail, at->x, at->value, false);
-        ground = GROUND_FALLS;
-    }
-    return runaway < 0 ? finding : (Finding){ground, .unknown = runaway, .heading = copysign(INFINITY, at->x[runaway])};
+static Finding mind_runaways(const Newton *self, Finding finding) {
+    bool has_plunged = self->course.fall > 1e50 * self->course.first_fall;
+    Suspect suspect = {&self->prober, self->model,      &self->trail,    self->step,
+                       has_plunged,   self->scratch[0], self->scratch[1]};
+    return runaway_review(&suspect, finding);
 }
 
 // Goes on from the lower point that a probe has found.
@@ -377,8 +316,7 @@ static Move settle(Newton *self, Point *at) {
     Inspection inspection = {&self->prober, self->model, self->step,      self->trail.start,
                              by_slope,      sizes,       self->scratch[1]};
     Finding finding = inspect_point(&inspection);
-    return finding.ground == GROUND_UNKNOWN ? escape(self, at, finding)
-                                            : end_at(self, mind_runaways(self, at, finding));
+    return finding.ground == GROUND_UNKNOWN ? escape(self, at, finding) : end_at(self, mind_runaways(self, finding));
 }
 
 // No step makes progress.
@@ -393,9 +331,8 @@ static Move give_up(Newton *self, Point *at) {
         return go_to_zeros(self, at);
     }
     Ground ground = course->met_edge ? GROUND_EDGE : GROUND_ROUGH;
-
     vector_scale(self->n, 1e-9 / vector_largest(self->n, self->step, self->reach), self->step, self->step);
-    Finding finding = mind_runaways(self, at, probe_blame(&self->prober, ground, at->x, self->step));
+    Finding finding = mind_runaways(self, probe_blame(&self->prober, ground, at->x, self->step));
     if (finding.ground == GROUND_ROUGH) {
         finding.ground = corner_judge(&self->prober, at, noise_at(self, at));
         finding.is_corner = true;
@@ -467,8 +404,8 @@ static Move search(Newton *self, Point *at) {
         bool is_closing = stride.is_full && part <= NEAR && fall >= -1e-12 * fabs(at->value) &&
                           fabs(dense_dot(n, self->next.gradient, self->step)) <= 1e-3 * stride.drop;
         if (!is_clear && !is_closing && !is_blind && stride.drop <= 10 * noise_at(self, at)) {
-            if (is_swamped(self, at)) {
-                return end_at(self, mind_runaways(self, at, (Finding){}));
+            if (runaway_is_swamped(self->objective, &self->trail, at)) {
+                return end_at(self, mind_runaways(self, (Finding){}));
             }
             is_blind = true;
             radius = wide_step(self).length * 1.01;

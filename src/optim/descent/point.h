@@ -43,6 +43,11 @@ static inline double value_grain(double value) {
     return 4 * DBL_EPSILON * fabs(value);
 }
 
+// How far rounding may move the difference of two values near the point.
+static inline double point_noise(Objective *objective, const Point *at) {
+    return fmax(value_grain(at->value), 2 * objective_noise(objective, at->x));
+}
+
 // The part of an unknown's size below which a step is not worth a pass over much data; 0 where passes are cheap.
 static inline double least_step(Objective *objective) {
     return objective_traits(objective)->work > 5e6 && objective_problem(objective)->size <= 1000 ? 1e-10 : 0;

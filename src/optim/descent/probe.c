@@ -223,7 +223,7 @@ Sight probe_both_sides(Prober *prober, Model *model, double *direction, bool by_
     double slope = dense_dot(n, model->at->gradient, direction);
     double side = slope != 0 ? -slope : direction[probe_blame(prober, GROUND_UNKNOWN, model->at->x, direction).unknown];
     vector_scale(n, copysign(1 / most, side), direction, direction);
-    double noise = fmax(value_grain(model->at->value), 4 * objective_noise(prober->objective, model->at->x));
+    double noise = 2 * point_noise(prober->objective, model->at);
     Walker walker = {prober, model, direction, by_slope, is_valley, noise};
     // No multiple of 4 of this lands on the origin, where much is singular.
     double near = ldexp(0.7, has_scale ? -32 : -80), far = has_scale ? 1e5 : 1e20;

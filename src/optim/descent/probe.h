@@ -29,7 +29,7 @@ typedef struct {
     int64_t n;
     const double *reach; // how large each unknown has been
     Point trial;         // scratch, and where a probe leaves what it finds
-    double *spare;       // two vectors, for probe_both_sides
+    double *spare;       // two vectors, for following a valley, which needs a model that can `correct`
 } Prober;
 
 // For a value that has no minimum from x along `direction`.

@@ -8,7 +8,7 @@ typedef struct {
     double first_value;
     double *start, *reach;
     // For each unknown: how often a step has doubled its reach, the value when one last did, and how far that was below
-    // the time before.
+    // the time before. Null with very many unknowns.
     double *doublings, *doubled_at, *doubling_fall;
 } Trail;
 

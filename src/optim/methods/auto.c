@@ -33,7 +33,8 @@ typedef struct {
 
     int slow_steps;
     Trail trail;
-    double *scale, *anchor, *scratch;
+    double *anchor;
+    double *scratch; // four vectors, taken only by a long run
     Finding finding;
     // Where the first attempt ends badly, `auto` makes a second by BFGS.
     bool may_retry;
@@ -65,9 +66,9 @@ static Pilot *pilot_new(Run *run, Phase first_phase, NodeId residuals, bool may_
                     .first_phase = first_phase,
                     .may_retry = may_retry && n <= BFGS_UNKNOWNS,
                     .used = g_string_new(nullptr)};
-    pool_take_each(run->diag, &self->pool, n, 2, (double **[]){&self->scale, &self->anchor});
+    self->anchor = pool_take(run->diag, &self->pool, n);
     self->trail = trail_take(run->diag, &self->pool, n);
-    self->scratch = pool_take(run->diag, &self->pool, 3 * n);
+
     bool ok = !self->pool.failed;
     if (ok && first_phase == PHASE_MARQUARDT) {
         ok = (self->marquardt = marquardt_new(run->diag, self->objective, residuals)) != nullptr;
@@ -109,11 +110,11 @@ static void change_phase(Pilot *self, Phase next) {
 
 static bool begin_newton(Pilot *self, Run *run) {
     change_phase(self, PHASE_NEWTON);
-    if (!self->newton && !(self->newton = newton_new(run->diag, self->objective))) {
-        return false;
+    self->newton = self->newton ? self->newton : newton_new(run->diag, self->objective);
+    if (self->newton) {
+        newton_begin(self->newton, &self->trail);
     }
-    newton_begin(self->newton, &self->trail);
-    return true;
+    return self->newton;
 }
 
 static bool begin(void *pilot, Run *run) {
@@ -152,7 +153,7 @@ static Move step_searcher(Pilot *self, Point *at) {
         return MOVE_NONE;
     }
     if (is_limited && !is_rough && is_due(self->steps, FIRST_SCALING, 4) &&
-        krylov_find_scales(self->objective, at, self->trail.reach, self->scale, self->scratch)) {
+        krylov_find_scales(self->objective, at, self->trail.reach, self->scratch + 3 * self->n, self->scratch)) {
         return MOVE_NONE;
     }
     double before = at->value;
@@ -192,6 +193,12 @@ static bool is_running_away(Pilot *self, const Point *at) {
 }
 
 static Move pilot_move(Pilot *self, Run *run, Point *at) {
+    if (self->steps == MIN(FIRST_SCALING, FIRST_RAY) && !self->scratch) {
+        self->scratch = pool_take(run->diag, &self->pool, 4 * self->n);
+    }
+    if (self->pool.failed) {
+        return MOVE_FAILED;
+    }
     if (is_due(self->steps, FIRST_RAY, 2) && is_running_away(self, at)) {
         return MOVE_ENDLESS;
     }

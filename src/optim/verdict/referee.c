@@ -99,7 +99,10 @@ static bool look_ahead(Referee *referee, Run *run, bool insist) {
     Outlook *outlook = &referee->outlook;
     Point *ahead = &referee->ahead;
     *outlook = (Outlook){.remainder.distance = INFINITY, .least_curvature = NAN, .greatest_curvature = NAN};
-    if (!equip(referee, run) || (!referee->newton && !(referee->newton = newton_new(run->diag, objective)))) {
+    if (!referee->newton && equip(referee, run)) {
+        referee->newton = newton_new(run->diag, objective);
+    }
+    if (!referee->newton) {
         return false;
     }
     // It may cost a few times what the run has.
