@@ -193,7 +193,7 @@ static bool find_direction(Diag *diag, Barrier *self, double mu, double *shift) 
     Nlp *nlp = self->nlp;
     Kkt *kkt = self->kkt;
     kkt_reset(kkt);
-    kkt->accuracy = 1e-3;
+    kkt->is_rough = true;
     for (int i = 0; i < nlp->m; i++) {
         self->target[i] = mu;
         kkt->give[i] = nlp->role[i] == ROW_IDLE    ? INFINITY
@@ -261,6 +261,9 @@ static double mean_product(const Barrier *self, double length, double dual_lengt
 static bool predict_and_correct(Diag *diag, Barrier *self) {
     const Nlp *nlp = self->nlp;
     double shift = 0;
+    if (self->mu < 0.2 * self->earlier_mu) {
+        remember(self);
+    }
     take_imbalance(self, 0);
     if (!find_direction(diag, self, 0, &shift)) {
         return false;
@@ -288,12 +291,7 @@ static bool predict_and_correct(Diag *diag, Barrier *self) {
     self->short_steps = fmin(length, dual_length) < 1e-3 ? self->short_steps + 1 : 0;
     self->is_predicting =
         try_step(self, length, self->dx, self->ds) && accept(self, dual_length, dual_length, self->dy);
-    if (self->is_predicting) {
-        if (self->mu < 0.2 * self->earlier_mu) {
-            remember(self);
-        }
-        self->mu = mean_product(self, 0, 0);
-    }
+    self->mu = mean_product(self, 0, 0);
     return true;
 }
 
@@ -369,7 +367,7 @@ static Stride search(Barrier *self) {
     double keep = share_to_keep(self), longest = reach(nlp, self->slack, self->ds, keep);
     double dual_length = reach(nlp, self->at.y, self->dy, keep), size = units_of_step(nlp, self->dx);
     bool is_met = line.now.breach <= 1e-12 * nlp->m;
-    bool is_idle = is_met && fabs(line.slope) <= line.grain;
+    bool is_idle = is_met && (fabs(line.slope) <= line.grain || longest * size < 1e-14);
     self->idle_steps = is_idle ? self->idle_steps + 1 : 0;
     double shortest = (is_met ? SHORTEST_STEP : 1e-6) / fmax(size, 1);
     for (int halvings = 0; (halvings == 0 || ldexp(longest, -halvings) > shortest) && !interrupt_pending();
@@ -388,7 +386,9 @@ static Stride search(Barrier *self) {
                 Score entry = {(1 - FILTER_MARGIN) * line.now.breach, line.now.value - 1e-8 * line.now.breach};
                 g_array_append_val(self->filter, entry);
             }
-            self->short_steps = length < 1e-3 && line.now.breach > 1e-6 ? self->short_steps + 1 : 0;
+            // Multipliers that blow up mean that the linearised constraints contradict each other.
+            bool is_jammed = length < 1e-3 || units_of_multipliers(nlp, self->at.y) > 1e8;
+            self->short_steps = is_jammed && line.now.breach > 1e-6 ? self->short_steps + 1 : 0;
             return STRIDE_MADE;
         }
     }
@@ -413,5 +413,5 @@ Stride barrier_step(Diag *diag, Barrier *barrier) {
     if (!find_direction(diag, barrier, barrier->mu, &shift)) {
         return STRIDE_FAILED;
     }
-    return isinf(shift) || barrier->short_steps >= 15 ? STRIDE_BLOCKED : search(barrier);
+    return isinf(shift) || barrier->short_steps >= 10 ? STRIDE_BLOCKED : search(barrier);
 }

@@ -5,16 +5,21 @@
 #include "optim/constrained/projection.h"
 #include "optim/methods/methods.h"
 
+// With more unknowns than this, and so much arithmetic for each, a Hessian is likely to be full and dear.
+constexpr double FEW_UNKNOWNS = 100;
+constexpr double COUPLED_WORK = 200;
+
 const Method *constrained_method(const Problem *problem, const Method *method) {
     if (method != &auto_method || problem->batches || problem->projection) {
         return method;
     }
-    if (problem->constraint_count > 0) {
-        return &auto_interior_method;
-    }
     bool in_network = false;
     g_autoptr(GArray) kinks = kinks_find(problem, &in_network);
-    return kinks->len > 0 && !in_network ? &auto_interior_method : method;
+    if (problem->constraint_count == 0 && (kinks->len == 0 || in_network)) {
+        return method;
+    }
+    double n = (double)problem->size, work = n > FEW_UNKNOWNS ? traits_of(problem).work : 0;
+    return work > COUPLED_WORK * n ? &auto_proximal_method : &auto_interior_method;
 }
 
 struct Keeper {

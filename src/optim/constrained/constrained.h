@@ -3,7 +3,7 @@
 
 #include "optim/method.h"
 
-extern const Method auto_interior_method;
+extern const Method auto_interior_method, auto_proximal_method;
 
 // The method that stands for this one: `auto` is the interior method under constraints, and for kinks that can be
 // turned into constraints.

@@ -3,6 +3,7 @@
 #include "optim/constrained/polish.h"
 
 #include "base/interrupt.h"
+#include "optim/constrained/restore.h"
 #include "optim/constrained/units.h"
 
 constexpr int INVERSE_ITERATIONS = 12;
@@ -10,6 +11,8 @@ constexpr int MOST_ROUNDS = 8;
 constexpr int CORRECTIONS = 12;
 // A curvature below this share of the terms around it may be none.
 constexpr double SOFT = 1e-7;
+
+constexpr int KICKS = 8;
 
 static bool is_at_limit(const Polish *self, int row) {
     const Nlp *nlp = self->nlp;
@@ -21,10 +24,10 @@ static bool find_softest(Diag *diag, Polish *self, int draw, bool *is_convex) {
     const Nlp *nlp = self->nlp;
     double *v = self->direction, shift = 0;
     polish_hold_active(self);
-    self->kkt->accuracy = 1e-4;
+    self->kkt->is_rough = nlp->is_matrix_free;
     vector_zero(nlp->m, self->ry);
     vector_random(nlp->n, draw, v);
-    for (int k = 0; k < (nlp->is_matrix_free ? 2 : INVERSE_ITERATIONS); k++) {
+    for (int k = 0; k < (nlp->is_matrix_free ? 2 : nlp->is_quadratic && shift == 0 ? 3 : INVERSE_ITERATIONS); k++) {
         for (int j = 0; j < nlp->n; j++) {
             self->rx[j] = v[j] * nlp->value_unit / nlp->unit[j] / (k == 0 ? 1 : nlp->unit[j]);
         }
@@ -87,11 +90,13 @@ static bool return_to_rows(Polish *self) {
 }
 
 // Sets the spot to a saddle where the value falls before it rises. Returns whether it stays level for a way.
-static bool walk(Polish *self, double side) {
+static bool walk(Polish *self, double side, bool is_convex) {
     Nlp *nlp = self->nlp;
     double lowest = -self->grain;
     bool is_level = false;
-    for (int k = -16; k <= 0 && !interrupt_pending(); k++) {
+    // Where it curves down there is a fall to find, however wrong the units are.
+    int first = !is_convex ? -44 : nlp->is_quadratic ? -12 : -24, last = !is_convex ? 44 : nlp->is_quadratic ? -12 : 0;
+    for (int k = first; k <= last && !interrupt_pending(); k += 2) {
         vector_along(nlp->n, self->at.x, ldexp(side, k), self->direction, self->trial.x);
         if (!return_to_rows(self)) {
             break;
@@ -107,7 +112,9 @@ static bool walk(Polish *self, double side) {
         } else if (change > self->grain || self->spot == SPOT_SADDLE) {
             break;
         }
-        is_level = k >= -14 && vector_distance(nlp->user->size, self->at.x, self->trial.x) > 0;
+        last = k >= 0 && change < -1e-3 * nlp->value_unit ? k : last;
+        vector_along(nlp->n, self->trial.x, -1, self->at.x, self->dx);
+        is_level |= k >= -12 && vector_largest(nlp->user->size, self->dx, nlp->unit) > ldexp(1e-3, k);
     }
     return is_level;
 }
@@ -143,6 +150,34 @@ static bool hold_blocking_rows(Polish *self) {
     return has_changed;
 }
 
+// Where the constraints' gradients are dependent, as for x*y == 0 at the origin, huge multipliers can balance any slope
+// and prove nothing. So it steps downhill, returns to the constraints, and compares values.
+static bool kick(Diag *diag, Polish *self) {
+    Nlp *nlp = self->nlp;
+    Iterate *trial = &self->lower;
+    double effect = units_of_gradient(nlp), *downhill = self->direction;
+    for (int j = 0; j < nlp->n; j++) {
+        downhill[j] = -nlp->gradient[j] * nlp->unit[j] / effect;
+    }
+    for (int k = 0; k < KICKS && effect > 0 && self->spot == SPOT_MINIMUM; k++) {
+        double length = k % 2 == 0 ? 1e-3 : 0.03;
+        vector_random(nlp->n, k, trial->x);
+        for (int j = 0; j < nlp->n; j++) {
+            trial->x[j] = self->at.x[j] + length * nlp->unit[j] * (downhill[j] + trial->x[j] / 2);
+        }
+        nlp_clip(nlp, 0, trial->x);
+        nlp_evaluate(nlp, trial);
+        if (!restore_nearby(diag, self->kkt, trial)) {
+            return false;
+        }
+        if (restore_worst(nlp, trial, nullptr) <= 1e-15 && trial->f < self->at.f - 0.1 * length * effect) {
+            self->spot = SPOT_SADDLE;
+        }
+    }
+    nlp_differentiate(nlp, self->at.x);
+    return true;
+}
+
 bool curvature_examine(Diag *diag, Polish *polish) {
     Nlp *nlp = polish->nlp;
     polish->spot = SPOT_MINIMUM;
@@ -161,19 +196,19 @@ bool curvature_examine(Diag *diag, Polish *polish) {
             polish->grain = 4 * (isfinite(noise) ? noise : DBL_EPSILON * fabs(polish->at.f)) + 1e-12 * polish->effect;
         }
         for (int side = 1; side >= -1 && polish->spot == SPOT_MINIMUM; side -= 2) {
-            polish->is_flat |= walk(polish, side);
+            polish->is_flat |= walk(polish, side, is_convex);
         }
         if (is_convex && nlp->is_quadratic) {
             break;
         }
         vector_copy(nlp->n, polish->direction, polish->last_step);
         if (polish->spot == SPOT_MINIMUM && turn_inwards(polish)) {
-            walk(polish, 1);
+            walk(polish, 1, is_convex);
         }
         vector_copy(nlp->n, polish->last_step, polish->direction);
         if (!hold_blocking_rows(polish)) {
             break;
         }
     }
-    return true;
+    return !units_are_irregular(nlp, polish->at.y) || kick(diag, polish);
 }

@@ -26,8 +26,8 @@ bool examiner_prepare(Diag *diag, Examiner *examiner) {
     }
     examiner_clear(examiner);
     examiner->objective = objective_new(examiner->problem);
-    return (examiner->nlp = nlp_new(diag, examiner->problem)) && (examiner->kkt = kkt_new(diag, examiner->nlp)) &&
-           (examiner->polish = polish_new(diag, examiner->kkt));
+    return (examiner->nlp = nlp_new(diag, examiner->problem, examiner->wants_products)) &&
+           (examiner->kkt = kkt_new(diag, examiner->nlp)) && (examiner->polish = polish_new(diag, examiner->kkt));
 }
 
 static void place(Examiner *self, const double *x, Iterate *at) {
@@ -125,6 +125,44 @@ bool examiner_judge_run(void *examiner, Run *run, bool, Status *status) {
     return ok;
 }
 
+void examiner_tidy(Examiner *examiner, double *x) {
+    Nlp *nlp = examiner->nlp;
+    double *tidy = examiner->polish->trial.x;
+    int64_t size = examiner->problem->size;
+    // A larger change has to pay for itself; one at the level of rounding need only do no harm.
+    for (int is_rounding = 0; is_rounding < 2; is_rounding++) {
+        bool has_changed = false;
+        for (int j = 0; j < size; j++) {
+            double crumb = (is_rounding ? 1e-14 : 1e-10) * nlp->unit[j], low = nlp->lower[j].at,
+                   high = nlp->upper[j].at;
+            tidy[j] = x[j] - low < crumb ? low : high - x[j] < crumb ? high : fabs(x[j]) < crumb ? 0 : x[j];
+            has_changed |= tidy[j] != x[j];
+        }
+        if (!has_changed) {
+            return;
+        }
+        double value = objective_value(examiner->objective, x), tidy_value = objective_value(examiner->objective, tidy);
+        double room = is_rounding ? 1e-14 * vector_largest(size, x, nullptr) : 0;
+        bool is_better = is_rounding ? tidy_value <= value + 4 * DBL_EPSILON * fabs(value) : tidy_value < value;
+        if (is_better && isfinite(tidy_value) && nlp_violation(nlp, tidy) <= nlp_violation(nlp, x) + room) {
+            vector_copy(size, tidy, x);
+            return;
+        }
+    }
+}
+
+bool examiner_settle(Diag *diag, Examiner *examiner, const double *start, double *x, bool *is_found) {
+    if (!approach(diag, examiner, start, x) || !polish_run(diag, examiner->polish, 3)) {
+        return false;
+    }
+    *is_found = examiner->has_verdict = examiner->crossed < 0 && examiner->polish->spot == SPOT_MINIMUM;
+    if (*is_found) {
+        vector_copy(examiner->problem->size, examiner->polish->at.x, x);
+        examiner_tidy(examiner, x);
+    }
+    return nlp_check(diag, examiner->nlp);
+}
+
 bool examiner_report(Diag *diag, Examiner *examiner, const double *x, const double *y, Outcome *outcome) {
     int64_t rows = problem_constraint_size(examiner->problem);
     if (examiner->problem->constraint_count == 0) {
@@ -158,6 +196,23 @@ bool examiner_finish(Diag *diag, Examiner *examiner, const double *start, Outcom
     return examiner_report(diag, examiner, outcome->x, polish->at.y, outcome);
 }
 
+// An element of an abs or a max is on its kink where two rows hold its unknown, and a norm where its one row does.
+static void say_kinks(const Examiner *self, GString *words) {
+    const Nlp *nlp = self->nlp;
+    const Sparse *columns = &nlp->jacobian_colours.transpose;
+    int count = 0;
+    for (int64_t j = self->problem->size; j < nlp->n; j++) {
+        int holding = 0;
+        FOR_ENTRIES(e, columns, j) {
+            holding += self->polish->at.y[columns->column[e]] > 0;
+        }
+        count += holding >= MIN(sparse_length(columns, (int)j), 2);
+    }
+    if (count > 0) {
+        g_string_append_printf(words, count == 1 ? " on a kink" : " on %d kinks", count);
+    }
+}
+
 static void say_what_holds(const Examiner *self, GString *words) {
     const Nlp *nlp = self->nlp;
     int64_t own_rows = problem_constraint_size(self->problem), inequalities = 0, active = 0;
@@ -170,6 +225,8 @@ static void say_what_holds(const Examiner *self, GString *words) {
     } else if (inequalities > 1) {
         g_string_append_printf(words, ", where %" PRId64 " of %" PRId64 " inequalities %s active", active, inequalities,
                                active == 1 ? "is" : "are");
+    } else if (own_rows == 0 && self->nlp->m > 0) {
+        say_kinks(self, words);
     } else if (own_rows > 0) {
         g_string_append_printf(words, " on the constraint%s", own_rows > 1 ? "s" : "");
     }

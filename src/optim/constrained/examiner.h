@@ -7,6 +7,7 @@
 // Start from {.problem = ...}; it compiles on first use.
 typedef struct {
     const Problem *problem;
+    bool wants_products;  // in place of a large Hessian
     Objective *objective; // as the user wrote it
     Nlp *nlp;
     Kkt *kkt;
@@ -28,6 +29,11 @@ void examiner_clear(Examiner *examiner);
                                   GString *words);
 // The same as a Judge, whose context is an Examiner.
 [[nodiscard]] bool examiner_judge_run(void *examiner, Run *run, bool last, Status *status);
+
+// Polishes x. Where that ends at a minimum, x becomes it and `is_found` is set.
+[[nodiscard]] bool examiner_settle(Diag *diag, Examiner *examiner, const double *start, double *x, bool *is_found);
+// Rounding leaves crumbs where an answer is 0, and the polish may have held an unknown just off its bound.
+void examiner_tidy(Examiner *examiner, double *x);
 
 // Sets the outcome's violation and multipliers at x. `y` has a multiplier for each row.
 [[nodiscard]] bool examiner_report(Diag *diag, Examiner *examiner, const double *x, const double *y, Outcome *outcome);

@@ -24,7 +24,8 @@ constexpr int64_t STEPS_OF_AN_ATTEMPT = 3000;
 static const struct {
     double margin, level;
     bool is_restored; // it meets the constraints first
-} attempts[] = {{0.01, 0.01, false}, {1e-3, 1e-3, true}, {0.1, 1, true}};
+} attempts[] = {{0.01, 0.01, false}, {1e-3, 1e-3, true}, {0.1, 1, true}, {1e-4, 1e-8, false}};
+constexpr int CAUTIOUS_ATTEMPT = 3;
 
 typedef struct {
     Examiner examiner;
@@ -32,12 +33,14 @@ typedef struct {
     Barrier *barrier;
     Polish *polish;
     double *origin, *first_unit, *scaled_unit;
-    int attempt, levels, restorations, escapes;
+    int attempt, launches, levels, restorations, escapes;
     int64_t steps, counted;
     double polished_at; // the last mu
     bool has_been_feasible;
+    Iterate kept; // a minimum on a plateau, while a more cautious attempt looks for a better one
+    bool has_kept;
     Status status;
-    GString *words;
+    GString *words, *kept_words;
     Pool pool;
 } Interior;
 
@@ -46,16 +49,19 @@ static void release(void *interior) {
     barrier_free(self->barrier);
     examiner_clear(&self->examiner);
     g_string_free(self->words, true);
+    g_string_free(self->kept_words, true);
     pool_clear(&self->pool);
     g_free(self);
 }
 
 static void *create(Run *run) {
     Interior *self = g_new(Interior, 1);
-    *self = (Interior){.examiner = {.problem = run->problem}, .words = g_string_new(nullptr)};
+    *self = (Interior){
+        .examiner = {.problem = run->problem}, .words = g_string_new(nullptr), .kept_words = g_string_new(nullptr)};
     if (examiner_prepare(run->diag, &self->examiner)) {
         self->nlp = self->examiner.nlp;
         self->polish = self->examiner.polish;
+        self->kept = iterate_take(run->diag, &self->pool, self->nlp);
         self->barrier = barrier_new(run->diag, self->examiner.kkt);
         pool_take_each(run->diag, &self->pool, self->nlp->n, 3,
                        (double **[]){&self->origin, &self->first_unit, &self->scaled_unit});
@@ -108,6 +114,7 @@ static bool launch(Diag *diag, Interior *self, double margin, double level) {
     units_update(nlp, at, 0);
     vector_copy(nlp->n, nlp->unit, self->scaled_unit);
     self->levels = 0;
+    self->launches++;
     self->polished_at = INFINITY;
     return barrier_begin(diag, self->barrier, margin, level);
 }
@@ -185,7 +192,7 @@ static bool begin(void *interior, Run *run) {
     vector_copy(nlp->n, self->polish->at.x, self->origin);
     vector_copy(nlp->n, nlp->unit, self->first_unit);
     self->attempt = self->escapes = 0;
-    self->has_been_feasible = false;
+    self->has_been_feasible = self->has_kept = false;
     if (self->examiner.crossed >= 0) {
         self->status = STATUS_INFEASIBLE;
         iterate_copy(nlp, &self->polish->at, &self->barrier->at);
@@ -208,33 +215,6 @@ static bool give_up_attempt(Interior *self, Run *run) {
     return true;
 }
 
-// Rounding leaves crumbs where the answer is 0, and an unknown may have been held just off its bound.
-static void tidy_answer(Interior *self, Run *run) {
-    Nlp *nlp = self->nlp;
-    double *x = self->barrier->at.x, *tidy = self->polish->trial.x;
-    int64_t size = run->problem->size;
-    static const double crumbs[] = {1e-9, 1e-14};
-    for (size_t k = 0; k < G_N_ELEMENTS(crumbs); k++) {
-        for (int j = 0; j < size; j++) {
-            double crumb = crumbs[k] * nlp->unit[j], low = nlp->lower[j].at, high = nlp->upper[j].at;
-            tidy[j] = x[j] - low < crumb ? low : high - x[j] < crumb ? high : fabs(x[j]) < crumb ? 0 : x[j];
-        }
-        if (memcmp(tidy, x, size * sizeof *x) == 0) {
-            return;
-        }
-        Objective *objective = run_objective(run);
-        double value = objective_value(objective, x), tidy_value = objective_value(objective, tidy);
-        double allowance = k == 0 ? 0 : 4 * DBL_EPSILON * fabs(value);
-        bool is_better = k == 0 ? tidy_value < value : tidy_value <= value + allowance;
-        if (is_better && isfinite(tidy_value) &&
-            nlp_violation(nlp, tidy) <=
-                nlp_violation(nlp, x) + (k == 0 ? 0 : 1e-14 * vector_largest(size, x, nullptr))) {
-            vector_copy(size, tidy, x);
-            return;
-        }
-    }
-}
-
 static bool act_on_spot(Interior *self, Run *run) {
     Nlp *nlp = self->nlp;
     Polish *polish = self->polish;
@@ -252,21 +232,23 @@ static bool act_on_spot(Interior *self, Run *run) {
     }
     iterate_copy(nlp, &polish->at, at);
     if (self->status == STATUS_CONVERGED) {
-        tidy_answer(self, run);
+        examiner_tidy(&self->examiner, at->x);
     }
     return true;
 }
 
-static bool try_to_finish(Interior *self, Run *run, double level) {
+// Off the central path, the rows that count as active are just those at their limits.
+static bool try_to_finish(Interior *self, Run *run, double level, bool is_central) {
     Nlp *nlp = self->nlp;
     Polish *polish = self->polish;
     self->polished_at = self->barrier->mu;
     for (int as_it_stands = 0; as_it_stands <= (level <= TEST_LEVEL); as_it_stands++) {
         iterate_copy(nlp, &self->barrier->at, &polish->at);
         for (int i = 0; i < nlp->m; i++) {
-            polish->is_active[i] = barrier_is_active(self->barrier, i);
+            polish->is_active[i] =
+                is_central ? barrier_is_active(self->barrier, i) : polish->at.c[i] > -1e-6 * nlp->row_unit[i];
         }
-        int changes = nlp->m < 200 ? 12 : level > 1e-9 ? 1 : 5;
+        int changes = nlp->m < 200 ? 12 : level > 1e-10 ? 1 : 3;
         if (!(as_it_stands ? polish_test(run->diag, polish) : polish_run(run->diag, polish, changes))) {
             return false;
         }
@@ -333,21 +315,26 @@ static bool after_move(Interior *self, Run *run) {
     if (++self->steps > STEPS_OF_AN_ATTEMPT + 10 * (int64_t)nlp->n) {
         return give_up_attempt(self, run);
     }
+    // Where the constraints leave no interior, there is no centre to reach.
+    if (barrier->steps_at_mu % 25 == 24 && worst <= FEASIBLE && !barrier->is_predicting &&
+        units_are_irregular(nlp, at->y)) {
+        return try_to_finish(self, run, 1, false);
+    }
     double level = barrier->mu / nlp->value_unit;
-    if (!barrier->is_predicting || level > 0.01 * POLISH_LEVEL || barrier->mu > 0.03 * self->polished_at) {
+    if (!barrier->is_predicting || level > POLISH_LEVEL / MAX(nlp->m, 100) || barrier->mu > 0.03 * self->polished_at) {
         return true;
     }
     barrier->is_predicting = level > LAST_LEVEL;
-    return try_to_finish(self, run, level);
+    return try_to_finish(self, run, level, true);
 }
 
 static bool after_centring(Interior *self, Run *run) {
     double level = self->barrier->mu / self->nlp->value_unit;
-    int escapes = self->escapes, attempt = self->attempt;
-    if (level <= POLISH_LEVEL && !try_to_finish(self, run, level)) {
+    int launches = self->launches;
+    if ((level <= POLISH_LEVEL || self->levels >= 8) && !try_to_finish(self, run, level, true)) {
         return false;
     }
-    if (self->status != STATUS_RUNNING || escapes != self->escapes || attempt != self->attempt) {
+    if (self->status != STATUS_RUNNING || launches != self->launches) {
         return true;
     }
     if (++self->levels > MOST_LEVELS || level < LAST_LEVEL) {
@@ -363,14 +350,37 @@ static bool after_block(Interior *self, Run *run) {
     }
     double worst = restore_worst(self->nlp, &self->barrier->at, nullptr);
     double level = CLAMP(self->barrier->mu / self->nlp->value_unit, 1e-8, 1e-2);
-    if (level < 1e-4 && worst < 1e-4) {
-        if (!try_to_finish(self, run, level) || self->status != STATUS_RUNNING) {
-            return self->status != STATUS_RUNNING;
-        }
+    int launches = self->launches;
+    if (worst < 1e-6 && !try_to_finish(self, run, level, false)) {
+        return false;
+    }
+    if (self->status != STATUS_RUNNING || launches != self->launches) {
+        return true;
     }
     double goal = self->restorations > 1 ? 1e-10 : fmin(0.01 * worst, 1e-2);
     return restore_and_launch(self, run, goal, level, level) &&
            (self->status != STATUS_STALLED || give_up_attempt(self, run));
+}
+
+// The barrier may have pushed the point out onto a plateau, past a minimum.
+static bool reconsider(Interior *self, Run *run) {
+    Nlp *nlp = self->nlp;
+    Iterate *at = &self->barrier->at;
+    if (self->has_kept && (self->status != STATUS_CONVERGED || !(at->f < self->kept.f))) {
+        iterate_copy(nlp, &self->kept, at);
+        nlp_differentiate(nlp, at->x);
+        g_string_assign(self->words, self->kept_words->str);
+        self->status = STATUS_CONVERGED;
+    }
+    if (self->status != STATUS_CONVERGED || self->attempt == CAUTIOUS_ATTEMPT || !self->polish->is_flat ||
+        !objective_traits(run_objective(run))->saturates) {
+        return true;
+    }
+    iterate_copy(nlp, at, &self->kept);
+    g_string_assign(self->kept_words, self->words->str);
+    self->has_kept = true;
+    self->attempt = CAUTIOUS_ATTEMPT;
+    return begin_attempt(self, run) && (self->status == STATUS_RUNNING || reconsider(self, run));
 }
 
 static StepResult step(void *interior, Run *run) {
@@ -389,6 +399,9 @@ static StepResult step(void *interior, Run *run) {
                                                                  : after_block)(self, run)) {
             return STEP_FAILED;
         }
+    }
+    if (self->status != STATUS_RUNNING && !reconsider(self, run)) {
+        return STEP_FAILED;
     }
     // A test that Ctrl-C has cut short proves nothing.
     self->status = interrupt_pending() ? STATUS_RUNNING : self->status;

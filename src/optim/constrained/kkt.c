@@ -5,7 +5,7 @@
 
 #include <stdlib.h>
 
-constexpr int BALANCING_PASSES = 3;
+constexpr int BALANCING_PASSES = 2;
 constexpr int MOST_REFINEMENTS = 12;
 constexpr int MOST_PRODUCTS = 1000;
 // A residual above this share of the right side means that the equations have no solution.
@@ -90,8 +90,7 @@ void kkt_free(Kkt *kkt) {
 
 void kkt_reset(Kkt *kkt) {
     const Nlp *nlp = kkt->nlp;
-    kkt->is_flat = false;
-    kkt->accuracy = 1e-10;
+    kkt->is_flat = kkt->is_rough = false;
     for (int i = 0; i < nlp->m; i++) {
         kkt->give[i] = INFINITY;
     }
@@ -140,7 +139,10 @@ static void balance(Kkt *self) {
     double *factors = self->w;
     for (int pass = 0; pass < BALANCING_PASSES; pass++) {
         for (int k = 0; k < matrix->rows; k++) {
-            double most = vector_largest(sparse_length(matrix, k), matrix->value + matrix->start[k], nullptr);
+            double most = 0;
+            FOR_ENTRIES(e, matrix, k) {
+                most = MAX(most, fabs(matrix->value[e]));
+            }
             factors[k] = isnormal(most) ? 1 / sqrt(most) : 1;
             self->scale[k] *= factors[k];
         }
@@ -167,7 +169,8 @@ static double *refine(Kkt *self, const double *b, double *z) {
     ldl_solve(self->ldl, z);
     sparse_times(&self->matrix, z, residual);
     vector_along(order, b, -1, residual, residual);
-    double size = vector_norm(order, residual), enough = 1e-13 * vector_norm(order, b);
+    double size = vector_norm(order, residual),
+           enough = (self->is_rough && order > 1000 ? 0.5 * CONTRADICTION : 1e-13) * vector_norm(order, b);
     for (int k = 0; k < MOST_REFINEMENTS && size > enough; k++) {
         double *direction = self->directions + k * order, *image = images + k * order;
         vector_scale(order, 1 / size, residual, direction);
@@ -231,7 +234,7 @@ static bool solve_by_products(Kkt *self) {
         refine(self, r, w);
         double rho = dense_dot(n, r, w);
         first = k == 0 ? rho : first;
-        if (!(rho > self->accuracy * self->accuracy * first) || !(rho > 0)) {
+        if (!(rho > (self->is_rough ? 1e-6 : 1e-16) * first) || !(rho > 0)) {
             vector_along(order - n, z + n, 1, w + n, z + n);
             break;
         }

@@ -13,7 +13,7 @@ typedef struct {
     double *give;    // D, by row; infinite for a row that is left out, and never 0 for a bound
     bool *is_pinned; // by unknown: its dx is 0
     bool is_flat;    // leave W out
-    double accuracy; // of a solve by Hessian products
+    bool is_rough;   // where more digits are dear, a few will do
 
     // The rest is private.
     int *place;    // of each row in the matrix; -1 for a bound, which goes onto the diagonal

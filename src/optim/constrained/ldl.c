@@ -6,12 +6,14 @@
 #include <suitesparse/ldl.h>
 
 constexpr int SMALL_ORDER = 120;
-constexpr int SHORTEST_TAIL = 8;
+constexpr int SHORTEST_TAIL = 5;
 constexpr double MOST_COUPLING = 1e8; // entries
 constexpr int BLOCK_ROWS = 256;
-// The head has no pivoting, so it needs the larger nudge.
-constexpr double HEAD_NUDGE = 1e-9;
-constexpr double TAIL_NUDGE = 1e-13;
+// A head has no pivoting, so it needs the larger nudge.
+constexpr double DENSE_NUDGE = 1e-13;
+constexpr double SPARSE_NUDGE = 1e-10;
+// Rounding cannot outweigh this one, even after division by it.
+constexpr double SAFE_NUDGE = 2e-7;
 
 static Library amd_library = {.file = "libamd.so.2", .package = "libamd2"};
 static Library ldl_library = {.file = "libldl.so.2", .package = "libldl2"};
@@ -26,7 +28,8 @@ struct Ldl {
     int *origin;  // of each entry of that
     Sparse lower; // the head's L, by columns
     int *parent, *counts, *flags, *pattern, *pivots;
-    double *diagonal, *work;
+    double nudge;
+    double *diagonal, *work, *coupled;
     double *coupling; // head×tail: the inverse of L times the block between the two
     double *schur, *block, *weighted;
     typeof(ldl_numeric) *numeric;
@@ -100,7 +103,7 @@ Ldl *ldl_new(Diag *diag, const Sparse *matrix) {
     bool ok = is_dense || plan_head(diag, self);
     if (ok) {
         int64_t tail = self->tail;
-        pool_take_each(diag, &self->pool, order, 2, (double **[]){&self->diagonal, &self->work});
+        pool_take_each(diag, &self->pool, order, 3, (double **[]){&self->diagonal, &self->work, &self->coupled});
         pool_take_each(diag, &self->pool, MIN(self->head, BLOCK_ROWS) * tail, 2,
                        (double **[]){&self->block, &self->weighted});
         self->coupling = pool_take(diag, &self->pool, self->head * tail);
@@ -129,7 +132,7 @@ static bool factor_head(Ldl *self, int positive) {
         upper->value[e] = self->matrix->value[self->origin[e]];
     }
     for (int k = 0; k < self->head; k++) {
-        upper->value[upper->start[k]] += self->row_at[k] < positive ? HEAD_NUDGE : -HEAD_NUDGE;
+        upper->value[upper->start[k]] += self->row_at[k] < positive ? self->nudge : -self->nudge;
     }
     return self->numeric(self->head, upper->start, upper->column, upper->value, self->lower.start, self->parent,
                          self->counts, self->lower.column, self->lower.value, self->diagonal, self->work, self->pattern,
@@ -151,7 +154,7 @@ static void spread_tail(Ldl *self, int positive) {
             }
         }
         if (k >= self->head) {
-            row[k - self->head] += self->row_at[k] < positive ? TAIL_NUDGE : -TAIL_NUDGE;
+            row[k - self->head] += self->row_at[k] < positive ? self->nudge : -self->nudge;
         }
     }
 }
@@ -196,7 +199,7 @@ static void eliminate_head(Ldl *self) {
     }
 }
 
-bool ldl_factor(Diag *diag, Ldl *ldl, int positive, bool *is_expected) {
+static bool factor_nudged(Diag *diag, Ldl *ldl, int positive, bool *is_expected) {
     *is_expected = false;
     Inertia inertia = {};
     if (ldl->head > 0 && !factor_head(ldl, positive)) {
@@ -220,6 +223,15 @@ bool ldl_factor(Diag *diag, Ldl *ldl, int positive, bool *is_expected) {
     return true;
 }
 
+bool ldl_factor(Diag *diag, Ldl *ldl, int positive, bool *is_expected) {
+    ldl->nudge = ldl->head > 0 ? SPARSE_NUDGE : DENSE_NUDGE;
+    if (!factor_nudged(diag, ldl, positive, is_expected)) {
+        return false;
+    }
+    ldl->nudge = SAFE_NUDGE;
+    return *is_expected || ldl->head == 0 || factor_nudged(diag, ldl, positive, is_expected);
+}
+
 void ldl_solve(Ldl *ldl, double *b) {
     int64_t head = ldl->head, tail = ldl->tail;
     double *v = ldl->work;
@@ -235,16 +247,21 @@ void ldl_solve(Ldl *ldl, double *b) {
             v[ldl->lower.column[e]] -= ldl->lower.value[e] * v[k];
         }
         v[k] /= ldl->diagonal[k];
-        if (tail > 0) {
-            vector_along(tail, v + head, -v[k], ldl->coupling + k * tail, v + head);
-        }
+    }
+    double *coupled = ldl->coupled;
+    if (tail > 0 && head > 0) {
+        dense_product(&(Product){1, tail, head, DENSE_ROWS(v, head), DENSE_ROWS(ldl->coupling, tail), v + head,
+                                 .accumulate = true, .negate = true});
     }
     if (tail > 0) {
         dense_ldl_solve(tail, ldl->schur, ldl->pivots, v + head);
     }
+    if (tail > 0 && head > 0) {
+        dense_product(
+            &(Product){head, 1, tail, DENSE_ROWS(ldl->coupling, tail), DENSE_ROWS(v + head, 1), .c = coupled});
+    }
     for (int k = (int)head - 1; k >= 0; k--) {
-        v[k] -= tail > 0 ? dense_dot(tail, ldl->coupling + k * tail, v + head) / ldl->diagonal[k] : 0;
-        v[k] -= sparse_dot(&ldl->lower, k, v);
+        v[k] -= coupled[k] / ldl->diagonal[k] + sparse_dot(&ldl->lower, k, v);
     }
     for (int k = 0; k < ldl->order; k++) {
         b[ldl->row_at[k]] = v[k];

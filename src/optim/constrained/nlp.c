@@ -86,6 +86,9 @@ static bool prepare_jacobian(Diag *diag, Nlp *nlp) {
 
 static bool prepare_hessian(Diag *diag, Nlp *nlp, NodeId bent) {
     const Problem *problem = &nlp->plain;
+    if (nlp->is_matrix_free) {
+        return sparse_init_square(diag, &nlp->hessian, nlp->n, false);
+    }
     if (nlp->n <= FEW_UNKNOWNS ? !sparse_init_square(diag, &nlp->hessian, nlp->n, true)
                                : !pattern_of_hessian(diag, problem->graph, problem->x, bent,
                                                      MOST_HESSIAN_ENTRIES + 100 * (int64_t)nlp->n, &nlp->hessian)) {
@@ -138,7 +141,7 @@ static bool nlp_init(Diag *diag, Nlp *nlp) {
            prepare_jacobian(diag, nlp) && prepare_hessian(diag, nlp, bent);
 }
 
-Nlp *nlp_new(Diag *diag, const Problem *problem) {
+Nlp *nlp_new(Diag *diag, const Problem *problem, bool wants_products) {
     Lifted lifted = kinks_lift(problem);
     int64_t rows = problem_constraint_size(&lifted.problem);
     Nlp *nlp = g_new(Nlp, 1);
@@ -147,6 +150,7 @@ Nlp *nlp_new(Diag *diag, const Problem *problem) {
         .lifted = lifted,
         .n = (int)lifted.problem.size,
         .m = (int)rows,
+        .is_matrix_free = wants_products,
         .plain = lifted.problem,
         .weighted = lifted.problem,
         .inputs = g_array_new(false, false, sizeof(NodeId)),
@@ -327,7 +331,7 @@ static void guess_row_sizes(Nlp *nlp) {
 }
 
 bool nlp_curve(Nlp *nlp, const double *x, double weight, const double *y) {
-    if (nlp->is_quadratic && nlp->has_hessian && weight == nlp->weight && !nlp->is_matrix_free) {
+    if (nlp->is_quadratic && nlp->has_hessian && weight == nlp->weight) {
         return true;
     }
     nlp->weight = weight;

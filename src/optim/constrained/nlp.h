@@ -56,8 +56,8 @@ typedef struct {
     Pool pool;
 } Nlp;
 
-// The problem must outlive it.
-[[nodiscard]] Nlp *nlp_new(Diag *diag, const Problem *problem);
+// The problem must outlive it. With `wants_products`, it never forms the Hessian.
+[[nodiscard]] Nlp *nlp_new(Diag *diag, const Problem *problem, bool wants_products);
 void nlp_free(Nlp *nlp);
 
 Iterate iterate_take(Diag *diag, Pool *pool, const Nlp *nlp);

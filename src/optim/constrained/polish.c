@@ -157,6 +157,9 @@ static Error measure(Polish *self) {
 }
 
 static Error review(Polish *self) {
+    if (units_of_gradient(self->nlp) == 0) {
+        vector_zero(self->nlp->m, self->at.y);
+    }
     balance_bounds(self);
     size_terms(self);
     return measure(self);
@@ -181,7 +184,8 @@ static bool correct_active(Polish *self) {
     const Nlp *nlp = self->nlp;
     bool has_changed = false;
     for (int i = 0; i < nlp->m; i++) {
-        if (!self->is_active[i] && nlp->role[i] == ROW_BELOW && self->at.c[i] > 10 * ROUNDING * row_terms(self, i)) {
+        if (!self->is_active[i] && nlp->role[i] == ROW_BELOW &&
+            self->at.c[i] > ROUNDING * (10 * row_terms(self, i) + nlp->row_unit[i])) {
             has_changed = self->is_active[i] = true;
         }
     }
@@ -242,6 +246,19 @@ static bool newton_step(Diag *diag, Polish *self, Course *course, bool *is_solve
     return true;
 }
 
+// Whether the step lowers the value, with the rows met and no limit ahead.
+static bool is_clear_ahead(const Polish *self) {
+    const Nlp *nlp = self->nlp;
+    for (int i = 0; i < nlp->m; i++) {
+        if (self->is_active[i]
+                ? fabs(self->at.c[i]) > 0.1 * row_terms(self, i)
+                : nlp_is_inequality(nlp, i) && sparse_dot(&nlp->jacobian, i, self->dx) > 1e-9 * row_terms(self, i)) {
+            return false;
+        }
+    }
+    return dense_dot(nlp->n, nlp->gradient, self->dx) < 0;
+}
+
 static void note_step(Polish *self, Course *course, double size) {
     const Nlp *nlp = self->nlp;
     double along = 0, length = 0, last_length = 0;
@@ -252,8 +269,7 @@ static void note_step(Polish *self, Course *course, double size) {
         last_length += before * before;
     }
     bool is_slow = size > 0.95 * course->last_size;
-    bool marches = is_slow && size > 1e-6 && along > 0.99 * sqrt(length) * sqrt(last_length) &&
-                   dense_dot(nlp->n, nlp->gradient, self->dx) < 0;
+    bool marches = is_slow && size > 1e-6 && along > 0.99 * sqrt(length) * sqrt(last_length) && is_clear_ahead(self);
     course->march = marches ? course->march + 1 : 0;
     course->slow += is_slow && !marches;
     course->last_size = size;
@@ -283,7 +299,8 @@ static bool settle(Diag *diag, Polish *self, int changes) {
             self->spot = SPOT_ENDLESS;
             return true;
         }
-        bool is_spent = !is_solved || course.slow > (is_good ? 0 : 3) || (is_good && k > 0 && size < 1e-20);
+        bool is_spent =
+            !is_solved || course.slow > (is_good || size < 1e-13 ? 0 : 3) || (is_good && k > 0 && size < 1e-20);
         if (is_done || (is_spent && course.march == 0) || (k == MOST_STEPS - 1 && is_good)) {
             if (!correct_active(self)) {
                 self->spot = is_good ? SPOT_MINIMUM : SPOT_UNSETTLED;
@@ -327,7 +344,9 @@ bool polish_run(Diag *diag, Polish *polish, int changes) {
     if (polish->spot != SPOT_MINIMUM) {
         return true;
     }
-    release_weak_rows(polish, tolerance_of(polish));
+    if (!units_are_irregular(polish->nlp, polish->at.y)) {
+        release_weak_rows(polish, tolerance_of(polish));
+    }
     return curvature_examine(diag, polish);
 }
 

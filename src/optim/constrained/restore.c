@@ -152,13 +152,25 @@ static bool try_from_here(Diag *diag, Restorer *self, double goal, double margin
     return true;
 }
 
+static Restorer restorer_take(Diag *diag, Pool *pool, Kkt *kkt, Iterate *at) {
+    Nlp *nlp = kkt->nlp;
+    Restorer self = {kkt, nlp, at, .trial = iterate_take(diag, pool, nlp), .best = iterate_take(diag, pool, nlp)};
+    pool_take_each(diag, pool, nlp->n, 3, (double **[]){&self.rx, &self.dx, &self.origin});
+    pool_take_each(diag, pool, nlp->m, 2, (double **[]){&self.ry, &self.dy});
+    return self;
+}
+
+bool restore_nearby(Diag *diag, Kkt *kkt, Iterate *at) {
+    g_auto(Pool) pool = {};
+    Restorer self = restorer_take(diag, &pool, kkt, at);
+    return !pool.failed && descend(diag, &self, 1e-15);
+}
+
 bool restore(Diag *diag, Kkt *kkt, Iterate *at, double goal, double margin, bool *is_restored) {
     Nlp *nlp = kkt->nlp;
     g_auto(Pool) pool = {};
-    Restorer self = {kkt, nlp, at, .trial = iterate_take(diag, &pool, nlp), .best = iterate_take(diag, &pool, nlp)};
-    double *units = nullptr;
-    pool_take_each(diag, &pool, nlp->n, 4, (double **[]){&self.rx, &self.dx, &self.origin, &units});
-    pool_take_each(diag, &pool, nlp->m, 2, (double **[]){&self.ry, &self.dy});
+    Restorer self = restorer_take(diag, &pool, kkt, at);
+    double *units = pool_take(diag, &pool, nlp->n);
     if (pool.failed) {
         return false;
     }

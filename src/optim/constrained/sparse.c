@@ -63,20 +63,26 @@ bool sparse_transpose(Diag *diag, const Sparse *matrix, int columns, Sparse *out
     return true;
 }
 
-double sparse_dot(const Sparse *matrix, int row, const double *v) {
-    double sum = 0;
-    int end = matrix->start[row + 1];
-#pragma omp simd reduction(+ : sum)
-    for (int e = matrix->start[row]; e < end; e++) {
-        sum += matrix->value[e] * v[matrix->column[e]];
+double sparse_dot_long(const Sparse *matrix, int row, const double *v) {
+    const int *columns = matrix->column + matrix->start[row];
+    const double *values = matrix->value + matrix->start[row];
+    int length = sparse_length(matrix, row), e = 0;
+    double sums[4] = {};
+    for (; e + 4 <= length; e += 4) {
+#pragma GCC unroll 4
+        for (int k = 0; k < 4; k++) {
+            sums[k] += values[e + k] * v[columns[e + k]];
+        }
     }
-    return sum;
+    for (; e < length; e++) {
+        sums[0] += values[e] * v[columns[e]];
+    }
+    return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
 double sparse_dot_sizes(const Sparse *matrix, int row, const double *v) {
     double sum = 0;
     int end = matrix->start[row + 1];
-#pragma omp simd reduction(+ : sum)
     for (int e = matrix->start[row]; e < end; e++) {
         sum += fabs(matrix->value[e] * v[matrix->column[e]]);
     }

@@ -30,7 +30,19 @@ static inline int sparse_length(const Sparse *matrix, int row) {
     return matrix->start[row + 1] - matrix->start[row];
 }
 
-double sparse_dot(const Sparse *matrix, int row, const double *v);
+double sparse_dot_long(const Sparse *matrix, int row, const double *v);
+
+static inline double sparse_dot(const Sparse *matrix, int row, const double *v) {
+    if (sparse_length(matrix, row) >= 16) {
+        return sparse_dot_long(matrix, row, v);
+    }
+    double sum = 0;
+    FOR_ENTRIES(e, matrix, row) {
+        sum += matrix->value[e] * v[matrix->column[e]];
+    }
+    return sum;
+}
+
 // The same with the size of each term.
 double sparse_dot_sizes(const Sparse *matrix, int row, const double *v);
 // out = A v

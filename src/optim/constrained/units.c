@@ -17,13 +17,28 @@ static double largest_effect(const Sparse *matrix, int row, const double *unit) 
     return most;
 }
 
-static double objective_effect(const Nlp *nlp) {
+double units_of_gradient(const Nlp *nlp) {
     double most = 0;
     for (int j = 0; j < nlp->n; j++) {
-        double slope = fmax(finite_size(nlp->gradient[j]), 0.1 * largest_effect(&nlp->hessian, j, nlp->unit));
-        most = fmax(most, nlp_is_fixed(nlp, j) ? 0 : slope * nlp->unit[j]);
+        most = fmax(most, nlp_is_fixed(nlp, j) ? 0 : finite_size(nlp->gradient[j]) * nlp->unit[j]);
     }
     return most;
+}
+
+static double curvature_effect(const Nlp *nlp) {
+    double most = 0;
+    for (int j = 0; j < nlp->n; j++) {
+        most = fmax(most, nlp_is_fixed(nlp, j) ? 0 : 0.1 * largest_effect(&nlp->hessian, j, nlp->unit) * nlp->unit[j]);
+    }
+    return most;
+}
+
+double units_of_multipliers(const Nlp *nlp, const double *y) {
+    double most = 0;
+    for (int i = 0; i < nlp->m; i++) {
+        most = fmax(most, fabs(y[i]) * nlp->row_unit[i]);
+    }
+    return most / nlp->value_unit;
 }
 
 static void suggest(double *size, double candidate) {
@@ -32,7 +47,7 @@ static void suggest(double *size, double candidate) {
 
 // How far each unknown can go before it matters as much as those that have units.
 static void suggest_sizes(const Nlp *nlp, const Iterate *at, double *sizes) {
-    double effect = objective_effect(nlp);
+    double effect = fmax(units_of_gradient(nlp), curvature_effect(nlp));
     for (int j = 0; j < nlp->n; j++) {
         double slope = fabs(nlp->gradient[j]), curvature = 0;
         FOR_ENTRIES(e, &nlp->hessian, j) {
@@ -101,6 +116,8 @@ void units_update(Nlp *nlp, const Iterate *at, double fall) {
         effect = fmax(effect, fall * nlp->row_unit[i]);
         nlp->row_unit[i] = effect > 0 ? effect : 1;
     }
-    double effect = fmax(objective_effect(nlp), fall * nlp->value_unit);
+    // Once there are multipliers, the Hessian has the constraints in it too, and may be of any size.
+    double bend = fmin(curvature_effect(nlp), fall > 0 ? nlp->value_unit : INFINITY);
+    double effect = fmax(fmax(units_of_gradient(nlp), bend), fall * nlp->value_unit);
     nlp->value_unit = effect > 0 ? effect : finite_size(at->f) > 0 ? fabs(at->f) : 1;
 }
