@@ -14,6 +14,8 @@ constexpr int MOST_HIDDEN_ESCAPES = 3;
 constexpr int MOST_IDLE_STEPS = 100;
 // So many short steps in a row, each cut off by the region, are a search that is caught on a kink.
 constexpr int MOST_CRAMPED_STEPS = 20;
+// A crawl along a flat, winding valley is reviewed after each stretch of this many steps.
+constexpr int STRETCH_STEPS = 500;
 // Parts of an unknown's size: after a step of NEAR the Hessian is as good as it was, and one of LAST ends the search.
 constexpr double NEAR = 1e-7;
 constexpr double LAST = 1e-13;
@@ -37,7 +39,8 @@ struct Newton {
         double growth;    // the radius as a multiple of the last step; 0 where there was none
         double boldness;  // for the next model
         double noise;     // of the value at this point; nan until it is needed
-        double fall, first_fall;
+        double fall, first_fall, fall_before_stretch;
+        int64_t steps;
         int escapes, hidden_escapes, idle_steps, cramped_steps;
         Finding finding;
         Finding foreseen; // for the point that the last step went to
@@ -435,6 +438,21 @@ static Move search(Newton *self, Point *at) {
     return interrupt_pending() ? MOVE_NONE : give_up(self, at);
 }
 
+// Whether a whole stretch of steps has gained no more than rounding, or than the last digits of x would where the value
+// is 0.
+static bool has_its_value(Newton *self, const Point *at) {
+    struct Course *course = &self->course;
+    if (++course->steps % STRETCH_STEPS != 0) {
+        return false;
+    }
+    double gain = course->fall - course->fall_before_stretch;
+    double nothing = pow(1e-9 * own_size(self), 2);
+    course->fall_before_stretch = course->fall;
+    return gain <= 1e-12 * (self->trail.first_value - at->value) &&
+           (gain <= 100 * noise_at(self, at) || fmax(gain, fabs(at->value)) <= nothing) &&
+           trail_runaway(&self->trail, at->x, at->value, false) < 0;
+}
+
 Move newton_step(Diag *diag, Newton *newton, Point *at) {
     struct Course *course = &newton->course;
     course->finding = course->foreseen;
@@ -449,6 +467,8 @@ Move newton_step(Diag *diag, Newton *newton, Point *at) {
     Move move = MOVE_NONE;
     if (is_vanishing && zeros_are_better(newton, at, newton->reach, 1e-8)) {
         move = go_to_zeros(newton, at);
+    } else if (has_its_value(newton, at)) {
+        end_at(newton, mind_runaways(newton, (Finding){GROUND_MINIMUM, .is_soft = true, .is_flat = true}));
     } else {
         bool has_hope = course->idle_steps < MOST_IDLE_STEPS && course->cramped_steps < MOST_CRAMPED_STEPS;
         move = has_hope ? search(newton, at) : give_up(newton, at);
