@@ -16,6 +16,8 @@ constexpr int MOST_IDLE_STEPS = 100;
 constexpr int MOST_CRAMPED_STEPS = 20;
 // A crawl along a flat, winding valley is reviewed after each stretch of this many steps.
 constexpr int STRETCH_STEPS = 500;
+// After so many steps, an unknown that still doubles for next to no gain is taken to have no limit.
+constexpr int LONG_CRAWL = 10'000;
 // Parts of an unknown's size: after a step of NEAR the Hessian is as good as it was, and one of LAST ends the search.
 constexpr double NEAR = 1e-7;
 constexpr double LAST = 1e-13;
@@ -465,8 +467,11 @@ Move newton_step(Diag *diag, Newton *newton, Point *at) {
         return MOVE_FAILED;
     }
     Move move = MOVE_NONE;
+    int64_t runaway = course->steps % STRETCH_STEPS == 0 ? trail_runaway(&newton->trail, at->x, at->value, true) : -1;
     if (is_vanishing && zeros_are_better(newton, at, newton->reach, 1e-8)) {
         move = go_to_zeros(newton, at);
+    } else if (course->steps >= LONG_CRAWL && runaway >= 0) {
+        end_at(newton, runaway_finding(GROUND_FADES, at->x, runaway));
     } else if (has_its_value(newton, at)) {
         end_at(newton, mind_runaways(newton, (Finding){GROUND_MINIMUM, .is_soft = true, .is_flat = true}));
     } else {

@@ -58,14 +58,28 @@ Finding runaway_review(const Suspect *suspect, Finding finding) {
         return probe_blame(suspect->prober, GROUND_FALLS, at->x, suspect->direction);
     }
     Ground ground = GROUND_FADES;
+    int64_t farthest = trail_runaway(suspect->trail, at->x, at->value, false);
+    bool is_stuck = finding.ground == GROUND_ROUGH || finding.ground == GROUND_EDGE;
+    if (is_stuck && farthest >= 0 && fabs(at->x[farthest]) > 1e20 * fmax(fabs(suspect->trail->start[farthest]), 1)) {
+        return runaway_finding(at->value < -1e10 * fabs(suspect->trail->first_value) ? GROUND_FALLS : ground, at->x,
+                               farthest);
+    }
     int64_t runaway = trail_runaway(suspect->trail, at->x, at->value, true);
     if (runaway < 0 ||
         !(fabs(suspect->step[runaway]) > 1e-6 * fabs(at->x[runaway]) || is_undetermined(suspect, at, runaway))) {
         runaway = finding.is_flat ? find_castaway(suspect, at) : -1;
     }
+    if (runaway < 0 && farthest >= 0 && finding.is_flat) {
+        // It has grown until rounding took the value's own digits, though the value is not 0.
+        double blur = point_noise(suspect->model->objective, at) / fabs(at->value);
+        runaway = blur > 1e-6 && blur < 1 && fabs(at->x[farthest]) > 1e8 * fabs(suspect->trail->start[farthest]) &&
+                          suspect->trail->start[farthest] != 0
+                      ? farthest
+                      : -1;
+    }
     if (runaway < 0 && runaway_is_swamped(suspect->model->objective, suspect->trail, at)) {
         runaway = trail_runaway(suspect->trail, at->x, at->value, false);
         ground = GROUND_FALLS;
     }
-    return runaway < 0 ? finding : (Finding){ground, .unknown = runaway, .heading = copysign(INFINITY, at->x[runaway])};
+    return runaway < 0 ? finding : runaway_finding(ground, at->x, runaway);
 }

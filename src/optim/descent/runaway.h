@@ -17,5 +17,9 @@ typedef struct {
 // The finding as it is, unless the search was going into a pole or along a valley that winds away to infinity.
 Finding runaway_review(const Suspect *suspect, Finding finding);
 
+static inline Finding runaway_finding(Ground ground, const double *x, int64_t unknown) {
+    return (Finding){ground, .unknown = unknown, .heading = copysign(INFINITY, x[unknown])};
+}
+
 // Whether an unknown has kept doubling until rounding, grown with it, has swamped the value.
 bool runaway_is_swamped(Objective *objective, const Trail *trail, const Point *at);

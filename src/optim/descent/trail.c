@@ -49,7 +49,7 @@ void trail_note(Trail *trail, const double *x, double value) {
 int64_t trail_runaway(const Trail *trail, const double *x, double value, bool is_spent) {
     double largest_start = vector_largest(trail->n, trail->start, nullptr);
     double fall = trail->first_value - value;
-    double little = 1e-4 * fmin(fall, fmax(fabs(value), 1e-12 * fall));
+    double little = 1e-4 * fmin(fall, fmax(fabs(value), 1e-8 * fall));
     for (int64_t i = 0; trail->doublings && i < trail->n; i++) {
         double from = trail->start[i] != 0 ? fmin(100 * fabs(trail->start[i]), largest_start) : largest_start;
         bool has_grown = from > 0 ? trail->doublings[i] >= 4 && fabs(x[i]) > 100 * from : trail->doublings[i] >= 12;

@@ -153,10 +153,11 @@ bool referee_follow_ray(Referee *referee, Run *run, const double *from, Status *
 }
 
 // At a flat minimum the value counts: against its own size unless that is 0, and against all that the run has gained.
-static bool has_its_value(const Referee *referee, const Run *run) {
+static bool has_its_value(const Referee *referee, const Run *run, bool last) {
     const Outlook *outlook = &referee->outlook;
     double best = referee->ahead.value;
-    bool is_zero = fabs(best) <= 1e-6 * outlook->fall;
+    // A value of 0 has no digits, and a far start makes any gain look large, so then the point must be near too.
+    bool is_zero = last && fabs(best) <= 1e-6 * outlook->fall && referee_error(referee, run) <= 5e-3;
     return outlook->finding.ground == GROUND_MINIMUM && outlook->finding.is_soft &&
            outlook->fall <= GOAL / 10 * (referee->trail.first_value - run->value) &&
            (is_zero || outlook->fall <= GOAL * fabs(best));
@@ -219,7 +220,7 @@ bool verdict_judge(void *referee, Run *run, bool last, Status *status) {
         self->outlook = (Outlook){};
     } else if (last ? referee_error(self, run) <= ENOUGH : has_arrived(self, run)) {
         *status = words_for_finding(run, self->outlook.finding, self->newton, &self->pace);
-    } else if (is_impatient && has_its_value(self, run)) {
+    } else if (is_impatient && has_its_value(self, run, last)) {
         *status = words_for_finding(run, (Finding){GROUND_MINIMUM, .is_flat = true}, self->newton, &self->pace);
     } else if (is_saddle(self, run)) {
         *status = say_saddle(self, run);
