@@ -2,8 +2,10 @@
 #include "base/threads.h"
 #include "exec/machine.h"
 #include "exec/moves.h"
+#include "exec/radix.h"
 
 constexpr double THREADED_WORK = 3e4; // nanoseconds
+constexpr int GATHER_CHUNKS = 16;
 
 static double *address_of(const Machine *machine, const Access *access) {
     return machine->buffers[access->buffer] + access->offset;
@@ -60,11 +62,43 @@ static void run_callback(const Machine *machine, const Call *call) {
     call->callback->run(call->callback, call->arguments, address_of(machine, &call->result));
 }
 
-static void run_gather(Machine *machine, const Call *call, const double *rows, double *result) {
-    const double *indices = address_of(machine, &call->operand[1]);
-    int64_t bad = gather_rows(call->outer, call->extent, call->inner, rows, indices, result);
-    if (bad >= 0) {
-        note_fault(machine, (Fault){OP_GATHER, .index = indices[bad], .extent = call->extent});
+typedef struct {
+    const Call *call;
+    const double *rows, *indices;
+    double *result;
+    int64_t each; // indices in a chunk
+    int64_t bad[GATHER_CHUNKS];
+} Gather;
+
+static void gather_chunk(void *context, int64_t chunk, [[maybe_unused]] int thread) {
+    Gather *gather = context;
+    const Call *call = gather->call;
+    int64_t first = MIN(chunk * gather->each, call->outer);
+    int64_t bad = gather_rows(MIN(gather->each, call->outer - first), call->extent, call->inner, gather->rows,
+                              gather->indices + first, gather->result + first * call->inner);
+    gather->bad[chunk] = bad < 0 ? -1 : first + bad;
+}
+
+static void run_gather(Machine *machine, const Call *call) {
+    int64_t chunks = call->work < THREADED_WORK ? 1 : GATHER_CHUNKS;
+    Gather gather = {call, address_of(machine, &call->operand[0]), address_of(machine, &call->operand[1]),
+                     address_of(machine, &call->result), .each = (call->outer + chunks - 1) / chunks};
+    threads_run(chunks, gather_chunk, &gather);
+    for (int64_t chunk = 0; chunk < chunks; chunk++) {
+        if (gather.bad[chunk] >= 0) {
+            note_fault(machine, (Fault){OP_GATHER, .index = gather.indices[gather.bad[chunk]], .extent = call->extent});
+        }
+    }
+}
+
+static void run_sort(const Machine *machine, const Call *call, const double *a, double *result) {
+    double *work = machine->buffers[call->workspace];
+    if (call->extent < RADIX_FROM) {
+        sort_rows(call->outer, call->extent, a, result, work);
+        return;
+    }
+    for (int64_t row = 0; row < call->outer; row++) {
+        radix_argsort(call->extent, a + row * call->extent, result + row * call->extent, work);
     }
 }
 
@@ -77,10 +111,10 @@ void call_run(Machine *machine, const Call *call) {
     double *result = address_of(machine, &call->result);
     switch (call->op) {
     case OP_MATMUL: run_product(machine, call); break;
-    case OP_GATHER: run_gather(machine, call, a, result); break;
+    case OP_GATHER: run_gather(machine, call); break;
     case OP_SCATTER: scatter_rows(call->outer, call->extent, call->inner, a, b, result); break;
     case OP_CUMSUM: running_sums(call->outer, call->extent, call->inner, call->reversed, a, result); break;
-    case OP_ARGSORT: sort_rows(call->outer, call->extent, a, result, machine->buffers[call->workspace]); break;
+    case OP_ARGSORT: run_sort(machine, call, a, result); break;
     default:
         MatrixFault fault =
             matrix_op_run(&call->matrix, a, call->count > 1 ? b : nullptr, result, machine->buffers[call->workspace]);

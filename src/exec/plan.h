@@ -71,7 +71,8 @@ typedef struct {
     Shape domain;
     int count;
     Instruction *code;
-    int64_t chunks, chunk_extent; // how the first axis is split among threads
+    int split; // the axis that is cut into chunks for threads: the first or the last
+    int64_t chunks, chunk_extent;
     int64_t tile_rows, tile_columns;
     int slots;
     double work;        // about the nanoseconds that the interpreter takes

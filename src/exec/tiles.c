@@ -112,13 +112,14 @@ static void run_tile(const Cursor *cursor, bool first) {
 void tiles_run(const Machine *machine, const Loop *loop, int64_t chunk, double *scratch) {
     int last = loop->domain.rank - 1;
     int64_t size = (loop->tile_rows * loop->tile_columns + 7) / 8 * 8;
-    Cursor cursor = {machine, loop, chunk, {chunk * loop->chunk_extent}, .rows = 1, .register_size = size};
+    Cursor cursor = {machine, loop, chunk, .rows = 1, .register_size = size};
     cursor.fetches_ahead = shape_size(&loop->domain) >= CACHED_SIZE;
     cursor.registers = scratch;
     cursor.values = (const double **)(scratch + loop->slots * size);
     Shape end = loop->domain;
-    end.dim[0] = MIN(end.dim[0], cursor.position[0] + loop->chunk_extent);
-    int64_t *position = cursor.position;
+    int64_t *position = cursor.position, start = chunk * loop->chunk_extent;
+    position[loop->split] = start;
+    end.dim[loop->split] = MIN(end.dim[loop->split], start + loop->chunk_extent);
     for (bool first = true; position[0] < end.dim[0]; first = false) {
         cursor.columns = MIN(loop->tile_columns, end.dim[last] - position[last]);
         if (last > 0) {
@@ -127,7 +128,7 @@ void tiles_run(const Machine *machine, const Loop *loop, int64_t chunk, double *
         run_tile(&cursor, first);
         position[last] += cursor.columns;
         for (int d = last; d > 0 && position[d] == end.dim[d]; d--) {
-            position[d] = 0;
+            position[d] = d == loop->split ? start : 0;
             position[d - 1] += d == last ? cursor.rows : 1;
         }
     }

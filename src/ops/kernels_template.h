@@ -64,7 +64,19 @@ static void replace_row(int64_t n, const double *values, double *to, int64_t str
         FOR_LANES(n, all = lanes_##id(all, lanes_first(lanes_load(values + i, 1, width), width, neutral), all)) \
         return all;                                                                                             \
     }                                                                                                           \
+    LANE_FUNCTION Lanes along_columns_##id(Tile t, const double *values, int64_t width) {                       \
+        Lanes all = lanes_of(neutral);                                                                          \
+        for (int64_t row = 0; row < t.rows; row++) {                                                            \
+            all = lanes_##id(all, lanes_load(values + row * t.columns, 1, width), all);                         \
+        }                                                                                                       \
+        return all;                                                                                             \
+    }                                                                                                           \
     static void combine_##id(Tile t, const double *values, double *to) {                                        \
+        if (t.rows > 1 && t.row_stride == 0) {                                                                  \
+            FOR_LANES(t.columns, lanes_into_##id(to + i * t.column_stride, t.column_stride, width,              \
+                                                 along_columns_##id(t, values + i, width)))                     \
+            return;                                                                                             \
+        }                                                                                                       \
         int64_t row = 0;                                                                                        \
         for (; t.column_stride == 0 && row + LANES <= t.rows; row += LANES) {                                   \
             Lanes each[LANES];                                                                                  \

@@ -12,7 +12,7 @@
 #include <string.h>
 
 static const int64_t small_extents[] = {1, 2, 3, 4, 5, 8, 9, 17, 21, 0};
-static const int64_t large_extents[] = {3, 20, 37, 130, 257, 1031, 0};
+static const int64_t large_extents[] = {3, 7, 20, 37, 130, 257, 1031, 4999, 0};
 
 // The loss, two inner nodes, the gradient, and the gradient of the slope along a direction.
 enum { LOSS = 0, GRADIENT = 3, CURVATURE = GRADIENT + RANDOM_UNKNOWNS, OUTPUTS = CURVATURE + RANDOM_UNKNOWNS };

@@ -1,5 +1,6 @@
 // What programs promise besides right numbers: iteration, one pass over the data, long graphs and empty arrays.
 #include "exec/evaluate.h"
+#include "exec/oracle.h"
 #include "exec/program.h"
 #include "support/suite.h"
 
@@ -102,6 +103,25 @@ START_TEST(long_graphs_are_no_trouble) {
     }
 }
 
+START_TEST(sorts_agree_with_the_oracle) {
+    static const double edges[] = {0.0, -0.0, NAN, -NAN, INFINITY, -INFINITY, 5e-324, -1e300, 1, 1};
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    for (int64_t n = 1; n < 50'000; n = 3 * n + 1) {
+        g_autoptr(Graph) graph = graph_new();
+        Diag diag;
+        g_autoptr(Array) rows = array_new(&diag, MATRIX(2, n)), found = nullptr, wanted = nullptr;
+        for (int64_t i = 0; i < rows->size; i++) {
+            double number = g_rand_double_range(random, -50, 50);
+            rows->data[i] = i % 5 ? number : edges[g_rand_int(random) % G_N_ELEMENTS(edges)];
+            rows->data[i] = i < n ? rows->data[i] : round(number);
+        }
+        NodeId order = graph_argsort(graph, graph_data(graph, nullptr, rows));
+        ck_assert(graph_evaluate(&diag, graph, 1, &order, &found));
+        ck_assert(oracle_evaluate(&diag, graph, (Bindings){}, 1, &order, &wanted));
+        ck_assert_mem_eq(found->data, wanted->data, rows->size * sizeof(double));
+    }
+}
+
 START_TEST(empty_arrays) {
     g_autoptr(Graph) graph = graph_new();
     NodeId none = graph_unary(graph, OP_SIN, graph_insert_axis(graph, graph_range(graph, 1, 0), 1));
@@ -121,4 +141,4 @@ START_TEST(empty_arrays) {
 }
 
 TEST_MAIN(iteration_carries_and_stops, a_program_gets_hot_after_counted_work, a_loss_and_its_gradients_take_one_pass,
-          long_graphs_are_no_trouble, empty_arrays)
+          long_graphs_are_no_trouble, sorts_agree_with_the_oracle, empty_arrays)

@@ -45,7 +45,8 @@ static Holding holding_of(const Lanes *lanes, const Instruction *instruction, in
     }
     int64_t extent = lanes->loop->domain.dim[lanes->last];
     bool gains = stores || (instruction->code == CODE_LOAD && instruction->access->stride[lanes->last] != 1);
-    if (gains && varies == along && lanes->last > 0 && extent <= MAX_PACKED_EXTENT && *packed + extent <= MAX_PACKED) {
+    if (gains && varies == along && lanes->loop->split < lanes->last && extent <= MAX_PACKED_EXTENT &&
+        *packed + extent <= MAX_PACKED) {
         *packed += extent;
         return HELD_PACKED;
     }
@@ -224,16 +225,25 @@ static void close_held(const Lanes *lanes, Holding holding) {
     }
 }
 
+static const char *start_of(const Lanes *lanes, int axis) {
+    return axis == lanes->loop->split ? "first" : "0";
+}
+
+static const char *end_of(const Lanes *lanes, int axis) {
+    const Loop *loop = lanes->loop;
+    return axis == loop->split ? "end" : arena_printf(&lanes->writer->arena, "%" PRId64, loop->domain.dim[axis]);
+}
+
 typedef void LanesBody(const Lanes *lanes, const char *width);
 
 // Whole registers first, and then what is left.
 static void write_last_axis(const Lanes *lanes, LanesBody *body) {
     Writer *writer = lanes->writer;
     int64_t extent = lanes->loop->domain.dim[lanes->last];
-    const char *end = lanes->last == 0 ? "end" : arena_printf(&writer->arena, "%" PRId64, extent);
+    const char *end = end_of(lanes, lanes->last);
     char i = text_of_axis(lanes->last);
     write_line(writer, "{");
-    write_line(writer, "long %c = %s, at = 0;", i, lanes->last == 0 ? "first" : "0");
+    write_line(writer, "long %c = %s, at = 0;", i, start_of(lanes, lanes->last));
     write_line(writer, "for (; %c + LANES <= %s; %c += LANES, at++) {", i, end, i);
     body(lanes, "LANES");
     write_line(writer, "}");
@@ -301,15 +311,15 @@ void write_lanes_loop(Writer *writer, const Loop *loop) {
     find_guard(&lanes);
     write_line(writer, "const long first = %s * %" PRId64 ", next = first + %" PRId64 ";",
                loop->chunks > 1 ? "chunk" : "0", loop->chunk_extent, loop->chunk_extent);
-    write_line(writer, "const long end = next < %" PRId64 " ? next : %" PRId64 ";", dim[0], dim[0]);
+    write_line(writer, "const long end = next < %" PRId64 " ? next : %" PRId64 ";", dim[loop->split], dim[loop->split]);
     open_held(&lanes, HELD_OUTSIDE);
     if (packed) {
         write_last_axis(&lanes, write_packing);
     }
     for (int d = 0; d < lanes.last; d++) {
         char i = text_of_axis(d);
-        const char *end = d == 0 ? "end" : arena_printf(&writer->arena, "%" PRId64, dim[d]);
-        write_line(writer, "for (long %c = %s; %c < %s; %c++) {", i, d == 0 ? "first" : "0", i, end, i);
+
+        write_line(writer, "for (long %c = %s; %c < %s; %c++) {", i, start_of(&lanes, d), i, end_of(&lanes, d), i);
     }
     open_held(&lanes, HELD_BY_ROW);
     write_last_axis(&lanes, write_innermost);

@@ -19,6 +19,7 @@ constexpr double TAPE_INSTRUCTION = 1.2;
 constexpr double LEAST_CHUNK = 5e3;
 constexpr double LONGEST_CHUNK = 1e7;
 constexpr int64_t USUAL_CHUNKS = 64;
+constexpr int64_t LONG_ROW = 1 << 12;
 constexpr int MAX_PARTIALS = 256;
 
 // The cost of an element, in additions.
@@ -134,18 +135,21 @@ static Access *target_of(const Loop *loop, const Region *region) {
 }
 
 static bool needs_partials(const Loop *loop, const Region *region) {
-    return !region->exclusive || target_of(loop, region)->stride[0] == 0;
+    return !region->exclusive || target_of(loop, region)->stride[loop->split] == 0;
 }
 
 static void choose_chunks(Loop *loop, int region_count, const Region *regions) {
+    // A few long rows are cut across, which also keeps a chunk's part of them in the cache.
+    int last = loop->domain.rank - 1;
+    loop->split = loop->domain.dim[0] < USUAL_CHUNKS && loop->domain.dim[last] >= LONG_ROW ? last : 0;
     double wanted = MIN(loop->work / LEAST_CHUNK, MAX(USUAL_CHUNKS, loop->work / LONGEST_CHUNK)), partials = 0;
     for (int k = 0; k < region_count; k++) {
         partials += needs_partials(loop, &regions[k]) ? (double)round_up(regions[k].size, LINE) : 0;
     }
     // Clearing and adding up the partial results must stay a small part of the work.
     wanted = region_count > MAX_PARTIALS ? 1 : MIN(wanted, loop->work / (4 * partials + 1));
-    int64_t extent = loop->domain.dim[0], chunks = wanted < 2 ? 1 : (int64_t)MIN(wanted, 1e6) / 2 * 2;
-    loop->chunk_extent = round_up((extent + chunks - 1) / chunks, loop->domain.rank == 1 ? LINE : 1);
+    int64_t extent = loop->domain.dim[loop->split], chunks = wanted < 2 ? 1 : (int64_t)MIN(wanted, 1e6) / 2 * 2;
+    loop->chunk_extent = round_up((extent + chunks - 1) / chunks, loop->split == last ? LINE : 1);
     loop->chunks = (extent + loop->chunk_extent - 1) / loop->chunk_extent;
 }
 
