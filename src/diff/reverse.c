@@ -121,6 +121,7 @@ static bool visit(Diag *diag, Sweep *sweep, int position) {
     if (adjoint->mask && !adjoint->loose && graph_is_tame(graph, id)) {
         adjoint->mask = NO_NODE;
     }
+    adjoint->firm &= adjoint->mask != NO_NODE;
     bool is_zero = !adjoint->value || graph_is_literal(graph, graph_unbroadcast(graph, adjoint->value), 0);
     return is_zero || (graph_check_limit(diag, graph) && pass_back(diag, sweep, id, *adjoint));
 }

@@ -30,8 +30,10 @@
     X(NOT, "not", 1, a == 0 ? 1.0 : 0.0, .truth = true) \
     X(IF, "if", 3, a != 0 ? b : c, .rule = "branch", .tame = true) \
     X(MAX, "max", 2, (a > b) | (a != a) ? a : b, .partial = {"(a > b) + (a == b)/2", "(b > a) + (a == b)/2"}, \
+      .adjoint = {"if a == b then g/2 else g", "if a == b then g/2 else g"}, /* where its side is chosen */ \
       .rule = "maximum", .tame = true, .curvature = CONVEX, .trend = RISING) \
     X(MIN, "min", 2, (a < b) | (a != a) ? a : b, .partial = {"(a < b) + (a == b)/2", "(b < a) + (a == b)/2"}, \
+      .adjoint = {"if a == b then g/2 else g", "if a == b then g/2 else g"}, /* where its side is chosen */ \
       .rule = "minimum", .tame = true, .curvature = CONCAVE, .trend = RISING) \
     X(ABS, "abs", 1, fabs(a), .partial = {"sign(a)"}, .rule = "absolute value", .precise = "mpfr_abs", .tame = true, \
       .curvature = CONVEX, .help = "The absolute value. Its slope at 0 is 0.") \

@@ -175,8 +175,53 @@ bool dense_qr(Diag *diag, int64_t m, int64_t n, const double *a, double *r, doub
 }
 
 // The transpose is V diag(s) U', and its factors in column-major order are ours in row-major order.
+// Turns two rows of w until they are orthogonal, and those of vt with them. False where they already are.
+static bool make_orthogonal(int64_t n, double *w, double *vt, int64_t p, int64_t q) {
+    double *first = w + p * n, *second = w + q * n;
+    double a = dense_dot(n, first, first), b = dense_dot(n, second, second), off = dense_dot(n, first, second);
+    if (fabs(off) <= 2 * DBL_EPSILON * sqrt(a) * sqrt(b)) {
+        return false;
+    }
+    double cotangent = (b - a) / (2 * off), tangent = copysign(1, cotangent) / (fabs(cotangent) + hypot(cotangent, 1));
+    double cosine = 1 / sqrt(1 + tangent * tangent);
+    rotate(n, first, second, 1, cosine, tangent * cosine);
+    rotate(n, vt + p * n, vt + q * n, 1, cosine, tangent * cosine);
+    return true;
+}
+
+// Hestenes' method, which spares a small fit the loading of LAPACK. False where the matrix is singular or its squares
+// are out of range; `a` is kept for that.
+static bool jacobi_svd(int64_t n, const double *a, double *s, double *u, double *vt) {
+    double w[JACOBI_ORDER * JACOBI_ORDER];
+    for (int64_t i = 0; i < n * n; i++) {
+        w[i] = a[i % n * n + i / n];
+    }
+    dense_identity(n, vt);
+    bool moved = true;
+    for (int sweep = 0; moved && sweep < JACOBI_SWEEPS; sweep++) {
+        moved = false;
+        for (int64_t p = 0; p < n; p++) {
+            for (int64_t q = p + 1; q < n; q++) {
+                moved |= make_orthogonal(n, w, vt, p, q);
+            }
+        }
+    }
+    for (int64_t i = 0; i < n; i++) {
+        s[i] = sqrt(dense_dot(n, w + i * n, w + i * n));
+        for (int64_t j = i; j > 0 && s[j] > s[j - 1]; j--) {
+            dense_swap(1, s + j, s + j - 1, 1);
+            dense_swap(n, w + j * n, w + (j - 1) * n, 1);
+            dense_swap(n, vt + j * n, vt + (j - 1) * n, 1);
+        }
+    }
+    for (int64_t i = 0; i < n * n; i++) {
+        u[i] = w[i % n * n + i / n] / s[i % n];
+    }
+    return !moved && s[0] < 1e100 && s[n - 1] > 1e-100;
+}
+
 bool dense_svd(Diag *diag, int64_t m, int64_t n, double *a, double *s, double *u, double *vt) {
-    if (m == 0 || n == 0) {
+    if (m == 0 || n == 0 || (m == n && n <= JACOBI_ORDER && u && jacobi_svd(n, a, s, u, vt))) {
         return true;
     }
     const Lapack *lapack = check_count(diag, MAX(m, n)) && check_finite(diag, m * n, a) ? lapack_load(diag) : nullptr;
