@@ -98,11 +98,12 @@ const ClauseWord clause_words[CLAUSE_COUNT] = {
                       "The data: a table or a file, whose columns become names, or arrays by name.",
                       "d = (y = [4, 8, 9])\nminimize mean((m - y)^2) over d"},
                      HOLDS_VALUES},
-    [CLAUSE_USING] = {{"using", "using name = value, ...",
-                       "Settings: `batch`, `shuffle`, `validate`, `patience`, `clip`, `restarts`, `seed`, "
-                       "`checkpoint`, `track`, `expect`, `likelihood`; for a fit also `sigma` and `loss`.",
-                       "minimize x^2 with gd(0.1) from 10 for 3 steps using clip = 1"},
-                      HOLDS_SETTINGS},
+    [CLAUSE_USING] =
+        {{"using", "using name = value, ...",
+          "Settings: `batch`, `shuffle`, `validate`, `patience`, `clip`, `restarts`, `seed`, "
+          "`checkpoint`, `checkpoint_every`, `track`, `expect`, `likelihood`; for a fit also `sigma` and `loss`.",
+          "minimize x^2 with gd(0.1) from 10 for 3 steps using clip = 1"},
+         HOLDS_SETTINGS},
     [CLAUSE_TRACE] = {{"trace", "trace N", "Prints every step, or every Nth.",
                        "minimize x^2 with gd(0.1) from 10 for 3 steps trace"},
                       HOLDS_ONE_OR_NONE},
