@@ -184,6 +184,11 @@ static bool read_items(Plot *plot) {
             return false;
         }
     }
+    if (plot->drawn->len > 0 && !plot->name[0] &&
+        plot->panel->marks->len + plot->trails->len + plot->fits.list->count == 0) {
+        return FAIL(plot->in->diag, ast->child[0]->span, "nothing varies here: every name in this has a value") ||
+               MEND(plot->in->diag, "say what goes along the axis, as in `for x in -3..3`");
+    }
     for (int k = OPTION_ERROR; k <= OPTION_COLOR; k++) {
         if (plot->option[k] && plot->cloud_count == 0) {
             return FAIL(plot->in->diag, plot->option[k]->span, "`%s` is for points, and this plot has none",

@@ -3,6 +3,7 @@
 #include "graph/walk.h"
 #include "interp/data_builtins.h"
 #include "interp/eval.h"
+#include "interp/names.h"
 #include "interp/operate.h"
 #include "interp/plot.h"
 #include "plot/fits.h"
@@ -238,7 +239,7 @@ static int axis_named(const Plot *plot, Name name) {
 static bool is_pointed(const Item *item, NodeId leaf) {
     const Point *point = &item->plot->point;
     Name path = graph_node(item->plot->in->graph, leaf)->name;
-    if (point->value.kind == VALUE_NONE || (point->bare && item->plot->range_count > 0)) {
+    if (point->value.kind == VALUE_NONE || (point->bare && item->plot->named_count > 0)) {
         return false;
     }
     return point->bare || point->whole || record_find(point->value.record, name_of_length(path, strcspn(path, ".[")));
@@ -429,6 +430,40 @@ static bool names_its_curve(const Plot *plot, const Ast *equation) {
            (left->name == NAME("y") || left->name == plot->name[1]);
 }
 
+// Traces a named function of one vector, such as f(w) = w[1]^2 + w[2]^2, with two numbers in it.
+static bool trace_on_pair(Plot *plot, const Ast *ast, Trace *out) {
+    Interp *in = plot->in;
+    Diag before = *in->diag;
+    g_auto(Value) pair = NO_VALUE;
+    bool fits = ast->kind == AST_NAME && (plot->point.bare || !plot->point.value.kind) &&
+                value_of_numbers(in->diag, VECTOR(2), (double[2]){}, &pair) &&
+                trace_command(
+                    in, &(TraceRequest){1, &ast, {pair, .bare = true, .span = ast->span}, .columns = plot->table}, out);
+    Value value = fits ? out->values.list->item[0] : NO_VALUE;
+    fits = value.kind == VALUE_NODE && out->leaf_count == 1 && graph_size(in->graph, value.node) == 1;
+    if (!fits) {
+        trace_clear(out);
+        *in->diag = before;
+    }
+    return fits;
+}
+
+static bool trace_item(Plot *plot, const Ast *ast, const TraceRequest *request, Trace *out) {
+    Interp *in = plot->in;
+    if (plot->range_count == 2 && trace_on_pair(plot, ast, out)) {
+        return true;
+    }
+    in->span = ast->span;
+    if (!trace_command(in, request, out)) {
+        trace_clear(out);
+        return plot->range_count == 0 && !plot->point.value.kind && trace_on_pair(plot, ast, out);
+    }
+    // `plot r`, where r is not defined, is no line in an unknown called r.
+    bool is_lone_name = ast->kind == AST_NAME && ast->name != NAME("x") && axis_named(plot, ast->name) < 0 &&
+                        !request->point.value.kind && record_find(out->unknowns.record, ast->name);
+    return !is_lone_name || refuse_name(in, ast);
+}
+
 bool plot_take_function(Plot *plot, const Ast *ast) {
     Interp *in = plot->in;
     Item item = {plot, ast, plot_quote(plot, ast), .is_equation = ast->kind == AST_EQUATION};
@@ -457,8 +492,7 @@ bool plot_take_function(Plot *plot, const Ast *ast) {
             (Point){.value = field_in(g_array_index(plot->trails, Trail, 0).result, "at"), .span = ast->span};
     }
     g_auto(Trace) trace = {};
-    in->span = ast->span;
-    if (!trace_command(in, &request, &trace)) {
+    if (!trace_item(plot, ast, &request, &trace)) {
         return false;
     }
     double *start = doubles_new(in->diag, value_count_numbers(trace.start) + 1);

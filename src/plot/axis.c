@@ -109,7 +109,8 @@ static void add_tick(Ticks *ticks, const Axis *axis, double value, NumberText la
 static Ticks log_ticks(const Axis *axis, int most) {
     Ticks ticks = {};
     double low = log10(axis->low), high = log10(axis->high);
-    int stride = (int)round_step(fmax(1, (high - low) / most));
+    double least = fmax(1, (high - low) / most);
+    int stride = (int)(least < 5 ? ceil(least) : round_step(least));
     bool is_fine = 3 * (high - low) <= most + 1, is_plain = is_fine || (low > -4 && high < 5);
     for (int exponent = stride * (int)floor(low / stride); exponent <= high + 1e-9; exponent += stride) {
         double power = pow(10, exponent);

@@ -95,7 +95,7 @@ Axis grid_range(const Grid *grid) {
         axis_include(&range, !is_narrow && sorted[0] < low - 12 * spread ? low - spread : sorted[0]);
         axis_include(&range, !is_narrow && sorted[count - 1] > high + 12 * spread ? high + spread : sorted[count - 1]);
     }
-    axis_settle(&range, 0);
+    axis_settle(&range, 0.01);
     return range;
 }
 

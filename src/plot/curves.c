@@ -143,7 +143,7 @@ static void add_straight(Panel *panel, Mark like, Xy through, double slope) {
 static bool add_secants(Figure *figure, Panel *panel, const Plotted *f, Xy at) {
     constexpr int SECANTS = 3;
     double fraction = axis_fraction(&panel->x, at.x), xs[SECANTS], ys[SECANTS];
-    double reach = fraction <= 0.7 ? fmin(0.4, 0.9 * (1 - fraction)) : -0.4;
+    double reach = fraction <= 0.7 ? fmin(0.32, 0.9 * (1 - fraction)) : -0.32;
     for (int k = 0; k < SECANTS; k++) {
         xs[k] = axis_value(&panel->x, fraction + reach / (1 << k));
     }
@@ -203,6 +203,9 @@ bool tangent_add(Figure *figure, Panel *panel, const Plotted *f, double at, bool
     }
     const char *label = is_broken ? figure_text(figure, "no tangent at %s: the sides differ", where.text) : nullptr;
     mark_add(panel_add(panel, (Mark){.kind = MARK_POINTS, .pen = {.colour = INK}, .label = label}), at, spot.y, 0);
+    // Room for the lines to be seen on both sides of the point.
+    axis_include(&panel->y, spot.y - height / 6);
+    axis_include(&panel->y, spot.y + height / 6);
     axis_include(&panel->y, spot.y);
     return true;
 }

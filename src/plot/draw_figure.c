@@ -72,6 +72,9 @@ static void draw_levels(const View *view, const Ticks *levels) {
     Canvas *canvas = view->canvas;
     Box box = view->box, bar = {box.right + 0.6 * canvas->line, box.top, box.right + 1.2 * canvas->line, box.bottom};
     int bands = levels->count + 1;
+    if (canvas->is_coarse) {
+        canvas->text(canvas, (Xy){box.right + 4, box.top - canvas->line}, "levels", FONT_TICK, FLUSH_LEFT, MUTED);
+    }
     for (int k = 0; canvas->is_coarse && k < levels->count; k++) {
         canvas->text(canvas, (Xy){box.right + 4, box.top + (levels->count - k - 0.5) * canvas->line},
                      levels->label[k].text, FONT_TICK, FLUSH_LEFT,
@@ -95,7 +98,7 @@ static Xy project_flat(const View *view, Datum datum) {
 
 static Ticks y_ticks(const Canvas *canvas, const Panel *panel, Box place) {
     double lines = (place.bottom - place.top) / canvas->line - 3;
-    return axis_ticks(&panel->y, (int)CLAMP(lines / 2.2, 2, 9));
+    return axis_ticks(&panel->y, (int)CLAMP(lines / (canvas->is_coarse ? 1.8 : 2), 3, 10));
 }
 
 static Ticks x_ticks(Canvas *canvas, const Panel *panel, Box box) {

@@ -230,6 +230,9 @@ void draw_marks(const View *view) {
             Xy from = spot_of(view, mark, 0), to = spot_of(view, mark, 1);
             if (clip(view->box, &from, &to)) {
                 draw_arrow(view->canvas, from, to, mark->pen);
+                if (!view->canvas->has_colour) {
+                    draw_symbol(view, to, mark->symbol, mark->pen.colour, 7);
+                }
             }
         }
     }
@@ -242,7 +245,7 @@ void draw_key(Canvas *canvas, const Mark *mark, Xy left, double width) {
     } else if (mark->kind != MARK_POINTS) {
         draw_segment(canvas, left, right, mark->pen);
     }
-    bool is_tagged = !canvas->has_colour && mark->kind == MARK_LINE && mark->pen.dash == DASH_NONE;
+    bool is_tagged = !canvas->has_colour && mark->pen.dash == DASH_NONE;
     if (mark->kind == MARK_POINTS || mark->kind == MARK_PATH || is_tagged) {
         canvas->symbol(canvas, between(left, right, 0.5), mark->symbol, (Pen){.colour = mark->pen.colour, .width = 9});
     }

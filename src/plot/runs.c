@@ -229,7 +229,13 @@ static bool add_backdrop(Figure *figure, const Plotted *plane, int count, const 
 
 static void add_against_step(Panel *panel, const Trail *trail, Column column, Mark like) {
     Mark *mark = panel_add(panel, like);
-    for (int64_t row = 0; row < trail->rows; row++) {
+    // A run that swings ever wider would hatch the whole panel, so it ends where it has left for good.
+    int64_t end = trail->rows;
+    while (panel->y.is_fixed && end > trail->tame_rows + 1 &&
+           !(fabs(axis_fraction(&panel->y, column_at(column, end - 2)) - 0.5) <= 0.5)) {
+        end--;
+    }
+    for (int64_t row = 0; row < end; row++) {
         if (!isnan(column_at(column, row))) {
             mark_add(mark, column_at(trail->step, row), column_at(column, row), 0);
         }
@@ -241,11 +247,16 @@ static void add_against_step(Panel *panel, const Trail *trail, Column column, Ma
 static void choose_steps(Axis *axis, int count, const Trail *trails) {
     double shortest = INFINITY, longest = 1;
     for (int k = 0; k < count; k++) {
-        double steps = column_at(trails[k].step, trails[k].rows - 1);
-        shortest = trails[k].tame_rows == trails[k].rows ? fmin(shortest, steps) : shortest;
-        longest = fmax(longest, steps);
+        const Trail *trail = &trails[k];
+        int64_t settled = trail->rows - 1;
+        while (settled > 0 && column_at(trail->value, settled - 1) == column_at(trail->value, trail->rows - 1)) {
+            settled--;
+        }
+        shortest =
+            count > 1 && trail->tame_rows == trail->rows ? fmin(shortest, column_at(trail->step, settled)) : shortest;
+        longest = fmax(longest, column_at(trail->step, trail->rows - 1));
     }
-    axis->is_log |= longest > 300 && longest > 30 * shortest;
+    axis->is_log |= longest > 200 && longest > 20 * shortest;
     axis->is_whole = true;
     axis->label = "step";
     if (!axis->is_fixed) {
@@ -286,6 +297,13 @@ bool trails_add(Figure *figure, const Plotted *plane, int count, const Trail *tr
     Panel *positions = size == 1 ? figure_add_panel(figure) : nullptr;
     choose_losses(&losses->y, count, trails, scale);
     choose_steps(&losses->x, count, trails);
+    if (positions) {
+        positions->x = losses->x;
+        positions->y = main->x;
+        positions->y.label = trails->name[0];
+        losses->x.label = nullptr;
+        main->y.label = losses->y.label;
+    }
     for (int k = 0; k < count; k++) {
         const Trail *trail = &trails[k];
         Mark like = figure_next_series(figure, MARK_PATH, trail->label);
@@ -308,13 +326,6 @@ bool trails_add(Figure *figure, const Plotted *plane, int count, const Trail *tr
             like.label = count == 1 ? "validation" : figure_text(figure, "%s, validation", trail->label);
             add_against_step(losses, trail, trail->validation, like);
         }
-    }
-    if (positions) {
-        positions->x = losses->x;
-        positions->y = main->x;
-        positions->y.label = trails->name[0];
-        losses->x.label = nullptr;
-        main->y.label = losses->y.label;
     }
     return true;
 }
