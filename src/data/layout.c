@@ -57,18 +57,28 @@ static Tally tally(const Search *search, const SampleRow *row) {
     return tally;
 }
 
-// Over columns that spaces separate, `time (s)` is one name.
-static bool continues_name(const Search *search, const SampleRow *row, int k) {
-    return is_blank_separated(search) && row->count > search->sample.usual && k > 0 && !row->cell[k].quoted &&
-           strchr("([/", *row->cell[k].text.start);
-}
-
-static int name_count(const Search *search, const SampleRow *row) {
-    int count = row->count;
-    for (int k = 0; k < row->count; k++) {
-        count -= continues_name(search, row, k);
+// Over columns that spaces separate, a header may not split as the rows do. This tries the ways in which it would.
+static void regroup_names(const Search *search, SampleRow *row) {
+    static const char *const gaps_between_names[] = {
+        "(?<=\\S)[ \\t]++(?![([/])", // `time (s)` is one name
+        "(?<=\\S)( [ \\t]+|\\t+)",   // and so is `sample size`, where wider gaps part the names
+        "^(?=\")|(?<=\") (?=\")",    // R leaves out the name of its first column
+    };
+    int usual = search->sample.usual;
+    for (size_t k = 0;
+         is_blank_separated(search) && !row->numbers && row->count != usual && k < G_N_ELEMENTS(gaps_between_names);
+         k++) {
+        g_autoptr(GRegex) gaps = g_regex_new(gaps_between_names[k], G_REGEX_RAW, 0, nullptr);
+        Slice line = cell_trim(row->source);
+        g_autofree char *text = g_regex_replace_literal(gaps, line.start, slice_length(line), 0, "\t", 0, nullptr);
+        Slice tabbed = {text, text ? text + strlen(text) : text};
+        Sample names = sample_read(search->arena, tabbed, (Separator){'\t', false}, false);
+        if (names.count == 1 && names.row->count == usual) {
+            names.row->source = row->source;
+            names.row->after_gap = row->after_gap;
+            *row = *names.row;
+        }
     }
-    return count;
 }
 
 static int widest_data_row(const Search *search, int first) {
@@ -83,7 +93,9 @@ static int widest_data_row(const Search *search, int first) {
 static bool could_be_names(const Search *search, int index) {
     const SampleRow *row = &search->sample.row[index];
     int widest = widest_data_row(search, index + 1);
-    if (is_blank_separated(search) ? name_count(search, row) != search->sample.usual : row->count < widest) {
+    // MATLAB's comments.
+    bool is_remark = slice_length(row->cell[0].text) == 1 && *row->source.start == '%';
+    if (is_blank_separated(search) ? row->count != search->sample.usual || is_remark : row->count < widest) {
         return false;
     }
     if (search->numeric_count == 0) {
@@ -154,7 +166,7 @@ static Series series_of(const SampleRow *row) {
 static bool numbers_the_columns(const Search *search, int index) {
     Series series = series_of(&search->sample.row[index]);
     return series.consecutive && (series.first == 0 || series.first == 1) && index + 1 < search->sample.count &&
-           could_be_names(search, index + 1);
+           search->sample.row[index].count >= search->sample.usual && could_be_names(search, index + 1);
 }
 
 static bool is_unit(Slice cell) {
@@ -202,15 +214,13 @@ static bool gives_way(const Search *search, const SampleRow *upper, const Sample
 static void take_names(Search *search, const SampleRow *row) {
     Layout *layout = search->layout;
     layout->header = row->source;
-    layout->columns = MAX(search->sample.usual, name_count(search, row));
+    layout->columns = MAX(search->sample.usual, row->count);
     layout->name = ARENA_NEW(search->arena, const char *, layout->columns);
-    for (int k = 0, column = -1; k < row->count; k++) {
+    for (int k = 0; k < row->count; k++) {
         Slice text = cell_trim(row->cell[k].text);
         text.start += cell_is_guarded(text);
         g_autofree char *name = g_utf8_normalize(text.start, slice_length(text), G_NORMALIZE_NFC);
-        const char *before = continues_name(search, row, k) ? layout->name[column--] : nullptr;
-        layout->name[++column] =
-            arena_printf(search->arena, "%s%s%s", before ? before : "", before ? " " : "", name ? name : "");
+        layout->name[k] = arena_printf(search->arena, "%s", name ? name : "");
     }
 }
 
@@ -251,7 +261,10 @@ static bool take_commented_header(Search *search) {
     }
     text.start++;
     Sample names = sample_read(search->arena, text, search->sample.separator, false);
-    if (names.count == 0 || names.row->numbers || name_count(search, names.row) != search->sample.usual) {
+    if (names.count) {
+        regroup_names(search, names.row);
+    }
+    if (names.count == 0 || names.row->numbers || names.row->count != search->sample.usual) {
         return false;
     }
     // Any sentence has spaces between its words, so it takes more than their count to tell names from one.
@@ -320,7 +333,10 @@ static bool settle_numbered_row(Search *search, int index) {
     Tally found = tally(search, row);
     bool from_zero = series.consecutive && series.first == 0 && index + 1 < search->sample.count;
     bool years = series.years && (series.monotone || found.words) && !has_years_below(search, index);
-    if (years || (found.words && row->kind[0] == CELL_WORD && series.monotone) ||
+    // Salaries or weights can be near 2000 too, but then so are those below them.
+    bool may_be_amounts = years && !found.words && !series.consecutive && series_of(&row[1]).first > 900 &&
+                          series_of(&row[1]).first < 4500;
+    if ((years && !may_be_amounts) || (found.words && row->kind[0] == CELL_WORD && series.monotone) ||
         (from_zero && row->kind[0] == CELL_EMPTY && row[1].kind[0] == CELL_WHOLE)) {
         return take_header(search, index);
     }
@@ -328,11 +344,16 @@ static bool settle_numbered_row(Search *search, int index) {
     for (int k = 0; like_pandas && k < row->count; k++) {
         like_pandas = row->kind[k] == CELL_WHOLE && sample_kind(&row[1], k) != CELL_WHOLE;
     }
-    if (found.words || like_pandas) {
+    if (found.words || like_pandas || may_be_amounts) {
         return FAIL(search->diag, NO_SPAN, "in %s, line %" PRId64 " could be the header or a row of data: %.*s",
                     search->layout->path, line_of(search, index), (int)MIN(slice_length(row->source), 80),
                     row->source.start) ||
                MEND(search->diag, "give `load` header = true or header = false");
+    }
+    // A row above with too few or too many cells is refused later, not taken for a title.
+    while (index > 0 && !is_blank_separated(search) && !row->after_gap && row[-1].numbers) {
+        index--;
+        row--;
     }
     search->first_row = index;
     return (index == 0 && take_commented_header(search)) || check_title(search, index);
@@ -369,6 +390,22 @@ static bool find_header(Search *search) {
         g_autofree char *text = g_strdup_vprintf(format, arguments);
         va_end(arguments);
         diag_set(search->options->warning, NO_SPAN, "in %s, %s", search->layout->path, text);
+    }
+}
+
+// What is passed over may be a table of its own.
+static void mention_numbers_above(const Search *search) {
+    const Sample *sample = &search->sample;
+    Slice header = search->layout->header;
+    for (int i = 0; i < search->first_row && (!header.start || sample->row[i].source.start < header.start); i++) {
+        if (2 * sample->row[i].numbers >= MAX(sample->row[i].filled, header.start ? 4 : 1) &&
+            !numbers_the_columns(search, i)) {
+            warn(search,
+                 "line %" PRId64
+                 " holds numbers but stands above the table, and is left out; `skip` says where a table starts",
+                 line_of(search, i));
+            return;
+        }
     }
 }
 
@@ -444,6 +481,9 @@ static void take_sample(Search *search, Slice text) {
         *sample = sample_read(search->arena, text, sample->separator, true);
         find_numeric_columns(search);
     }
+    for (int i = 0; i < sample->count && !(sample->row[i].numbers && sample_fits(sample, &sample->row[i])); i++) {
+        regroup_names(search, &sample->row[i]);
+    }
 }
 
 bool layout_find(Diag *diag, Arena *arena, const char *path, Slice text, const LoadOptions *options, Layout *out) {
@@ -476,6 +516,7 @@ bool layout_find(Diag *diag, Arena *arena, const char *path, Slice text, const L
             out->needed = k + 1;
         }
     }
+    mention_numbers_above(&search);
     trim_footer(&search);
     return true;
 }

@@ -106,7 +106,9 @@ static Fault read_cells(const Reading *reading, const RowReader *reader, int64_t
     if (reader->unclosed) {
         return FAULT_QUOTE;
     }
-    if (reader->count < layout->needed || reader->width > layout->columns) {
+    const Cell *extra = reader->width > layout->columns ? &reader->cell[layout->columns] : nullptr;
+    bool is_comment = extra && !extra->quoted && slice_length(extra->text) == 1 && *extra->text.start == '#';
+    if (reader->count < layout->needed || (extra && !is_comment)) {
         return FAULT_WIDTH;
     }
     for (int k = 0; k < layout->columns; k++) {

@@ -226,7 +226,8 @@ bool refuse_text_column(Interp *in, const char *name, const List *column) {
     }
     return REFUSE(in, "%s holds text, not numbers: row %" PRId64 " is \"%.60s\"", subject, row + 1,
                   column->item[row].text->chars) ||
-           MEND(in->diag, "correct that cell, or write NA for a missing one; `classes` turns labels into numbers");
+           MEND(in->diag,
+                "a cell holds a number alone, with any unit in the header, or NA; `classes` turns labels into numbers");
 }
 
 static bool column_node(Interp *in, const Field *field, NodeId *out) {

@@ -91,6 +91,10 @@ READ = {
     ),
     "quoted names between spaces": ('"my x" "y"\n1 2\n', {"my x": [1], "y": [2]}),
     "an accent of its own": ("t,n\nZoe\u0308,1\n", {"t": ["Zoë"], "n": [1]}),
+    "names of several words": ("Time (s)  Sample name\n1  a\n3  b\n", {"Time (s)": [1, 3], "Sample name": ["a", "b"]}),
+    "R's row names": ('"x" "y"\n"a" 5 6\n"b" 7 8\n', {"c1": ["a", "b"], "x": [5, 7], "y": [6, 8]}),
+    "MATLAB's comments": ("% some words\n% more\n1 1.5\n2 -2.25\n3 1200.5\n", BARE),
+    "a comment after a row": ("x y\n1 1.5\n2 -2.25 # an odd one\n3 1200.5\n", XY),
     "a header alone": ("x,y\n", {"x": [], "y": []}),
     "Windows-1252": ("größe\n1\n".encode("cp1252"), {"größe": [1]}, 'encoding = "windows-1252"'),
     "UTF-16": (("x,y\n" + ROWS).encode("utf-16"), XY, 'encoding = "utf-16"'),
@@ -108,6 +112,9 @@ REFUSED = {
     "decimal commas without quotes": ("x,y\n1,1,5\n2,2,5\n", r"2 names.*3 cells"),
     "two headers": ("Results, March\nx,y\n" + ROWS, r"line 1 and line 2(.|\n)*skip = 1"),
     "header or data": ("1,oops,3\n4,5,6\n7,8,9\n", r"header = true"),
+    "years or amounts": ("2000,2100\n1500,1700\n1400,1300\n", r"header = true"),
+    "a short first row": ("a,1\nb,2,3\nc,4,5\n", r"line 1 has 2 cells"),
+    "two tables": ("a;b\n1;2\n\nc;d;e\n1;2;3\n4;5;6\n", r"line \d"),
     "a long row": ("x,y\n1,2\n3,4,5\n6,7\n", r"line 3 has 3 cells"),
     "a short row": ("x,y,z\n1,2,3\n4,5\n6,7,8\n", r"line 3 has 2 cells"),
     "a file cut short": ("x,y\n1,2\n3,4\n5", r"line 4 has 1 cell"),
@@ -155,6 +162,10 @@ class Files(unittest.TestCase):
         for ending, message in ("Source: us\n", "left out, from line 4"), ("Total,3\n", "`Total`"):
             self.write("who,n\na,1\nb,2\n" + ending)
             self.assertIn(message, self.run_nabla('load("d.csv")').stderr)
+
+    def test_numbers_above_the_table_are_pointed_out(self):
+        self.write("a,1,2\n\nwho,x,y,z\nb,3,4,5\nc,6,7,8\n")
+        self.assertIn("line 1 holds numbers", self.run_nabla('load("d.csv")').stderr)
 
     def test_a_pipe(self):
         self.assertEqual(self.value('load("/dev/stdin")', input="x,y\n" + ROWS), XY)

@@ -151,6 +151,16 @@ static bool scout_search(Diag *diag, Scout *scout, SearchOptions how, Start *bes
 static bool solve_from(Diag *diag, const Scout *scout, Start *start, Outcome *outcome) {
     Problem problem = *scout->model.problem;
     problem.start = start->x;
+    // Ctrl-C during the search keeps the best point that it had found.
+    if (start->x && interrupt_pending()) {
+        *outcome = (Outcome){.status = STATUS_INTERRUPTED,
+                             .optimizer = "the search for a start",
+                             .value = start->value,
+                             .gradient = NAN,
+                             .violation = NAN,
+                             .x = g_steal_pointer(&start->x)};
+        return true;
+    }
     if (!optimize_by_stages(diag, &problem, scout->options, outcome)) {
         return false;
     }
