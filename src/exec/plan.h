@@ -35,10 +35,13 @@ enum : uint8_t {
 
 typedef struct {
     uint8_t code;
-    Op combine;                                // of a STORE: OP_ADD, OP_MAX, OP_MIN, or OP_STOP to replace
-    uint8_t varies;                            // the loop's axes that the value depends on, a bit for each
-    bool same_tile : 1;                        // every tile has the same values
-    bool plain : 1;                            // goes through C's own function, element by element
+    Op combine;         // of a STORE: OP_ADD, OP_MAX, OP_MIN, or OP_STOP to replace
+    uint8_t varies;     // the loop's axes that the value depends on, a bit for each
+    bool same_tile : 1; // every tile has the same values
+    bool plain : 1;     // goes through C's own function, element by element
+    bool deferred : 1;  // the tile interpreter leaves it to its one user
+    uint8_t takes_over
+        : 2; // which operand is deferred, from 1; the slots are then that one's two, and the other operand
     int operand[MAX_ELEMENT_ARITY];            // earlier instructions
     int slot, operand_slot[MAX_ELEMENT_ARITY]; // the interpreter's registers
     union {

@@ -80,6 +80,16 @@ static void run_access(const Cursor *cursor, const Instruction *instruction, dou
     cursor->values[instruction->slot] = result;
 }
 
+static ElementKernel *kernel_of(const Cursor *cursor, const Instruction *instruction) {
+    const Kernels *kernels = cursor->machine->kernels;
+    if (!instruction->takes_over) {
+        return (instruction->plain ? plain_kernels : kernels->apply)[instruction->code];
+    }
+    const Instruction *first = &cursor->loop->code[instruction->operand[instruction->takes_over - 1]];
+    bool reversed = instruction->code == OP_SUB && instruction->takes_over == 2;
+    return kernels->apply_two[first->code][reversed ? SUB_FROM : instruction->code];
+}
+
 // A chunk's first tile is its largest, so what is the same in every tile is computed there alone.
 static void run_tile(const Cursor *cursor, bool first) {
     const Kernels *kernels = cursor->machine->kernels;
@@ -87,7 +97,7 @@ static void run_tile(const Cursor *cursor, bool first) {
     int64_t size = cursor->rows * cursor->columns;
     const Instruction *end = cursor->loop->code + cursor->loop->count;
     for (const Instruction *instruction = cursor->loop->code; instruction < end; instruction++) {
-        if (instruction->same_tile && !first) {
+        if (instruction->deferred || (instruction->same_tile && !first)) {
             continue;
         }
         double *result = cursor->registers + instruction->slot * cursor->register_size;
@@ -101,7 +111,7 @@ static void run_tile(const Cursor *cursor, bool first) {
             kernels->load(&(Tile){.rows = 1, .columns = size}, &instruction->number, result);
         } else {
             const int *from = instruction->operand_slot;
-            ElementKernel *kernel = (instruction->plain ? plain_kernels : kernels->apply)[instruction->code];
+            ElementKernel *kernel = kernel_of(cursor, instruction);
             kernel(size, values[from[0]], values[from[1]], values[from[2]], result);
         }
         values[instruction->slot] = result;

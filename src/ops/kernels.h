@@ -12,8 +12,13 @@ typedef struct {
     int64_t row_stride, column_stride;
 } Tile;
 
+constexpr int SUB_FROM = OP_MUL + 1;
+
 typedef struct {
     ElementKernel *apply[OP_NUMBER]; // null where an operation has no SIMD form
+                                     // (a op b) op c in one pass, rounded twice as usual, by OP_ADD, OP_SUB and OP_MUL.
+                                     // A second SUB_FROM is c - (a op b).
+    ElementKernel *apply_two[SUB_FROM][SUB_FROM + 1];
     void (*load)(const Tile *tile, const double *from, double *values);
     // `combine` is OP_ADD, OP_MAX or OP_MIN, or OP_STOP to replace what is there. A stride of 0 makes it a reduction.
     void (*store)(const Tile *tile, Op combine, const double *values, double *to);

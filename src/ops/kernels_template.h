@@ -32,6 +32,28 @@
 MASK_OPS(DEFINE_KERNEL)
 LANE_OPS(DEFINE_KERNEL)
 
+#if __has_builtin(__builtin_assoc_barrier)
+#define ROUNDED __builtin_assoc_barrier
+#else
+#define ROUNDED
+#endif
+
+#define DEFINE_TWO(id, value)                                   \
+    LANE_FUNCTION Lanes lanes_##id(Lanes a, Lanes b, Lanes c) { \
+        return value;                                           \
+    }                                                           \
+    DEFINE_KERNEL(id, 3, value)
+#define DEFINE_TWOS(id)                                    \
+    DEFINE_TWO(id##_ADD, ROUNDED(lanes_##id(a, b, b)) + c) \
+    DEFINE_TWO(id##_SUB, ROUNDED(lanes_##id(a, b, b)) - c) \
+    DEFINE_TWO(id##_MUL, ROUNDED(lanes_##id(a, b, b)) * c) \
+    DEFINE_TWO(id##_SUB_FROM, c - ROUNDED(lanes_##id(a, b, b)))
+#define TWOS_ROW(id) [OP_##id] = {apply_##id##_ADD, apply_##id##_SUB, apply_##id##_MUL, apply_##id##_SUB_FROM}
+
+DEFINE_TWOS(ADD)
+DEFINE_TWOS(SUB)
+DEFINE_TWOS(MUL)
+
 static void load_tile(const Tile *tile, const double *from, double *values) {
     Tile t = *tile;
     for (int64_t row = 0; row < t.rows; row++, from += t.row_stride, values += t.columns) {
@@ -144,6 +166,7 @@ static void spread_tile(const Tile *matrix_shape, const double *matrix, const do
 
 const Kernels KERNELS = {
     .apply = {MASK_OPS(KERNEL_ROW) LANE_OPS(KERNEL_ROW)},
+    .apply_two = {TWOS_ROW(ADD), TWOS_ROW(SUB), TWOS_ROW(MUL)},
     .load = load_tile,
     .store = store_tile,
     .count = count_tile,

@@ -68,6 +68,25 @@ START_TEST(series_keep_their_digits) {
     }
 }
 
+START_TEST(two_operations_round_twice) {
+    double a[11], b[11], c[11], y[11];
+    for (int i = 0; i < 11; i++) {
+        a[i] = 0.1 * (i + 1);
+        b[i] = 1 / a[i];
+        c[i] = i % 2 ? 1 : -1;
+    }
+    for (int k = 0; usable(k); k++) {
+        for (int pair = 0; pair < SUB_FROM * (SUB_FROM + 1); pair++) {
+            Op first = pair % SUB_FROM, second = pair / SUB_FROM;
+            usable(k)->apply_two[first][second](11, a, b, c, y);
+            for (int i = 0; i < 11; i++) {
+                double inner = op_apply(first, a[i], b[i], 0);
+                ck_assert(y[i] == ((int)second == SUB_FROM ? c[i] - inner : op_apply(second, inner, c[i], 0)));
+            }
+        }
+    }
+}
+
 static double reduced(const Kernels *kernels, Op combine, int n, const double *values, double start) {
     kernels->store(&(Tile){.rows = 1, .columns = n}, combine, values, &start);
     return start;
@@ -117,5 +136,5 @@ START_TEST(rows_times_vectors) {
     }
 }
 
-TEST_MAIN(operations_agree_with_the_table, series_keep_their_digits, reductions_see_every_element_and_no_other,
-          rows_times_vectors)
+TEST_MAIN(operations_agree_with_the_table, series_keep_their_digits, two_operations_round_twice,
+          reductions_see_every_element_and_no_other, rows_times_vectors)

@@ -4,6 +4,7 @@
 #include "ops/kernels.h"
 
 #include <math.h>
+#include <string.h>
 
 constexpr int64_t TILE = 256;
 constexpr int64_t LARGEST_TILE = 1024;
@@ -172,26 +173,61 @@ static void choose_tile(Loop *loop, int64_t size) {
     }
 }
 
-static void assign_slots(Loop *loop) {
-    g_autofree int *last_use = g_new0(int, 2 * loop->count);
-    int *spare = last_use + loop->count, spare_count = 0;
+// A sum, difference or product that feeds only another runs in that one's pass over the tile.
+static void pair_instructions(Loop *loop) {
+    g_autofree int *uses = g_new0(int, loop->count);
     for (int at = 0; at < loop->count; at++) {
         for (int k = 0; k < instruction_arity(&loop->code[at]); k++) {
-            last_use[loop->code[at].operand[k]] = at;
+            uses[loop->code[at].operand[k]]++;
+        }
+    }
+    for (Instruction *second = loop->code; second < loop->code + loop->count; second++) {
+        second->deferred = false;
+        second->takes_over = 0;
+        for (int k = 0; k < 2 && second->code <= OP_MUL && !second->takes_over; k++) {
+            Instruction *first = &loop->code[second->operand[k]];
+            if (first->code <= OP_MUL && uses[second->operand[k]] == 1 && !first->takes_over && !first->same_tile) {
+                first->deferred = true;
+                second->takes_over = k + 1;
+            }
+        }
+    }
+}
+
+// The values that the interpreter reads for an instruction. Returns how many.
+static int values_read(const Loop *loop, const Instruction *instruction, int values[MAX_ELEMENT_ARITY]) {
+    if (!instruction->takes_over) {
+        memcpy(values, instruction->operand, sizeof instruction->operand);
+        return instruction->deferred ? 0 : instruction_arity(instruction);
+    }
+    const Instruction *first = &loop->code[instruction->operand[instruction->takes_over - 1]];
+    values[0] = first->operand[0];
+    values[1] = first->operand[1];
+    values[2] = instruction->operand[2 - instruction->takes_over];
+    return 3;
+}
+
+static void assign_slots(Loop *loop) {
+    g_autofree int *last_use = g_new0(int, 2 * loop->count);
+    int *spare = last_use + loop->count, spare_count = 0, values[MAX_ELEMENT_ARITY];
+    for (int at = 0; at < loop->count; at++) {
+        for (int k = values_read(loop, &loop->code[at], values) - 1; k >= 0; k--) {
+            last_use[values[k]] = at;
         }
     }
     loop->slots = 0;
     for (int at = 0; at < loop->count; at++) {
         Instruction *instruction = &loop->code[at];
-        for (int k = 0; k < instruction_arity(instruction); k++) {
-            int operand = instruction->operand[k];
-            instruction->operand_slot[k] = loop->code[operand].slot;
-            if (last_use[operand] == at && !loop->code[operand].same_tile) {
-                spare[spare_count++] = loop->code[operand].slot;
-                last_use[operand] = -1;
+        memset(instruction->operand_slot, 0, sizeof instruction->operand_slot);
+        for (int k = values_read(loop, instruction, values) - 1; k >= 0; k--) {
+            const Instruction *value = &loop->code[values[k]];
+            instruction->operand_slot[k] = value->slot;
+            if (last_use[values[k]] == at && !value->same_tile) {
+                spare[spare_count++] = value->slot;
+                last_use[values[k]] = -1;
             }
         }
-        if (instruction->code < CODE_STORE) {
+        if (instruction->code < CODE_STORE && !instruction->deferred) {
             instruction->slot = spare_count > 0 && !instruction->same_tile ? spare[--spare_count] : loop->slots++;
         }
     }
@@ -201,6 +237,7 @@ static void choose_registers(Plan *plan, Loop *loop) {
     for (int64_t size = LARGEST_TILE;; size /= 2) {
         if (loop->domain.rank > 0) {
             choose_tile(loop, size);
+            pair_instructions(loop);
         }
         assign_slots(loop);
         int64_t room = size > TILE ? CACHED_ROOM : REGISTER_ROOM;

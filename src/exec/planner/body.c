@@ -293,6 +293,17 @@ static void store_item(Body *body, Item *item) {
     }
 }
 
+// A masked difference adds a term to one adjoint and takes it from the other. Both can share the masked term.
+static int share_negated_term(Body *body, int at) {
+    Instruction masked = *instruction_at(body, at);
+    if (masked.code != OP_IF || !is_zero(body, masked.operand[2]) ||
+        instruction_at(body, masked.operand[1])->code != OP_NEG) {
+        return at;
+    }
+    masked.operand[1] = instruction_at(body, masked.operand[1])->operand[0];
+    return shared(body, (Instruction){OP_NEG, .operand = {shared(body, masked)}});
+}
+
 static void store_put(Body *body, const Item *item) {
     const Put *put = item->put;
     Access start = planner_locate(body->planner, put->target, (Access){});
@@ -307,8 +318,8 @@ static void store_put(Body *body, const Item *item) {
         Access place = planner_locate(body->planner, put->target, access_at(&put->place, item->shape->rank, &index));
         bool spreads = item->edge_count == 2;
         Access accesses[] = {spreads ? rows_of(body, item) : place, place};
-        Instruction store = {spreads ? CODE_SPREAD : CODE_STORE, put->combine, .operand = {item->value[element]},
-                             .access = accesses};
+        int value = put->combine == OP_ADD ? share_negated_term(body, item->value[element]) : item->value[element];
+        Instruction store = {spreads ? CODE_SPREAD : CODE_STORE, put->combine, .operand = {value}, .access = accesses};
         Region region = {append(body, store), start.offset, size, put->exclusive};
         if (put->combine != OP_STOP) {
             g_array_append_val(body->regions, region);

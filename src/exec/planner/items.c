@@ -9,13 +9,12 @@
 
 constexpr int COSTLY = MAX_CHEAP_COST + 1;
 constexpr int LOAD_COST = 3;
-constexpr int64_t SMALL_PILE = 1 << 14; // below this, no loop that adds to an array is worth threads
 
 typedef struct {
     Item *item; // for a VIEW, its copy with no gaps, once something needs one
     int uses;
     bool compared; // its largest or smallest element is sought
-    bool is_pile;  // an UNVIEW, or a sum of piles: all of them add into one array
+    bool is_pile;  // an UNVIEW of a small part, or a sum of piles: all of them add into one array
     bool absorbed; // by the pile that uses it
 } NodeFacts;
 
@@ -95,7 +94,7 @@ static void survey_node(Builder *builder, const Node *node, NodeFacts *facts) {
     }
     if (node->op == OP_UNVIEW) {
         int64_t size = shape_size(node->shape);
-        facts->is_pile = size > MAX_UNROLLED && (size < SMALL_PILE || 4 * graph_size(graph, node->operand[0]) <= size);
+        facts->is_pile = size > MAX_UNROLLED && 4 * graph_size(graph, node->operand[0]) <= size;
     }
 }
 
