@@ -3,7 +3,7 @@
 #include "ops/scalar.h"
 
 constexpr int64_t LINE = 8;
-constexpr int64_t CACHED_SIZE = 1 << 15;
+constexpr int64_t CACHED_SIZE = 1 << 18; // doubles that a core keeps near, roughly
 
 typedef struct {
     const Machine *machine;
@@ -38,7 +38,7 @@ static bool has_no_gaps(const Tile *tile) {
     return tile->column_stride == 1 && (tile->rows == 1 || tile->row_stride == tile->columns);
 }
 
-// A tile with no gaps. In a long loop, the next one is fetched while the instructions work on this one.
+// A tile with no gaps. Where the arrays are large, the next one is fetched while the instructions work on this one.
 static double *in_place(const Cursor *cursor, const Access *access) {
     double *tile = address_at(cursor, access);
     int64_t size = cursor->rows * cursor->columns;
@@ -123,7 +123,7 @@ void tiles_run(const Machine *machine, const Loop *loop, int64_t chunk, double *
     int last = loop->domain.rank - 1;
     int64_t size = (loop->tile_rows * loop->tile_columns + 7) / 8 * 8;
     Cursor cursor = {machine, loop, chunk, .rows = 1, .register_size = size};
-    cursor.fetches_ahead = shape_size(&loop->domain) >= CACHED_SIZE;
+    cursor.fetches_ahead = MAX(4 * shape_size(&loop->domain), machine->plan->pool_size) >= CACHED_SIZE;
     cursor.registers = scratch;
     cursor.values = (const double **)(scratch + loop->slots * size);
     Shape end = loop->domain;

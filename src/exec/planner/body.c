@@ -202,7 +202,7 @@ static void merge_factors(Body *body, Instruction *product) {
 
 static int compute_elements(Body *body, const Item *item, const Index *index) {
     Instruction instruction = {.code = item->op};
-    for (int k = 0; k < item->edge_count; k++) {
+    for (int k = 0; k < op_info[item->op].arity; k++) {
         instruction.operand[k] = read_operand(body, item, k, 0, index);
     }
     if (item->op == OP_MUL && !body->planner->request->exact) {
