@@ -2,7 +2,8 @@
 
 #include "exec/program.h"
 #include "graph/walk.h"
-#include "optim/training.h"
+#include "optim/objective.h"
+#include "optim/vector.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,6 +13,8 @@
 // reach them before the next time is set to zero.
 constexpr int64_t STEPS_BETWEEN_FLUSHES = 1024;
 constexpr double NEGLIGIBLE = 1e-250;
+// A length below this loses digits when it is squared.
+constexpr double SHORTEST_SQUARED = 1e-150;
 
 // The carried numbers, in this order, then the states, then the powers.
 enum { SLOT_X, SLOT_T, SLOT_EPOCH, SLOT_STATES };
@@ -340,6 +343,16 @@ static bool look(void *self, Run *run) {
     run->evaluations++;
     run->value = stepper->seen[SEEN_VALUE];
     run->gradient_norm = sqrt(stepper->seen[SEEN_GRADIENT_SQUARED]);
+    // A sum of squares has half the range of its terms.
+    bool is_tested = run->gradient_norm < run->options->until.gradient && run->gradient_norm < SHORTEST_SQUARED;
+    bool is_plain = !stepper->view.proximal.map && !run->problem->projection;
+    if (is_plain && isfinite(run->value) && (is_tested || isinf(run->gradient_norm))) {
+        // It is not the run's own, as a batch's rows may have moved since that was compiled.
+        g_autoptr(Objective) objective = objective_new(run->problem);
+        objective_gradient(objective, run->x, run->gradient);
+        run->gradient_norm = vector_norm(run->problem->size, run->gradient);
+        return objective_check(run->diag, objective);
+    }
     return true;
 }
 
@@ -363,6 +376,9 @@ static StepResult step(void *self, Run *run) {
     }
     run->x = stepper->now[SLOT_X];
     run->move = sqrt(stepper->seen[SEEN_MOVE_SQUARED]);
+    if (run->move < SHORTEST_SQUARED || isinf(run->move)) {
+        run->move = vector_distance(stepper->size[SLOT_X], run->x, stepper->next[SLOT_X]);
+    }
     if (run->steps - stepper->flushed_at >= STEPS_BETWEEN_FLUSHES) {
         flush_states(stepper);
         stepper->flushed_at = run->steps;

@@ -301,8 +301,9 @@ bool body_fit(Entrant *entrant, const Problem *problem, const RunOptions *option
     g_autoptr(GArray) states = g_array_new(false, true, sizeof(RuleState));
     RuleView view = {};
     NodeId next = NO_NODE;
-    in->needs_values = false;
-    bool is_traced = rule_view(in->diag, &entrant->rule, problem, options->clip, &view) &&
+    // What a body prints, it prints at every step.
+    in->needs_values = calls(callable_of(entrant->function)->definition, NAME("print"));
+    bool is_traced = !in->needs_values && rule_view(in->diag, &entrant->rule, problem, options->clip, &view) &&
                      trace(&entrant->rule, &view, states, &next);
     if (!is_traced && !in->needs_values) {
         return false;

@@ -113,6 +113,9 @@ static const Kept *point_to_return(const Loop *loop, Status status) {
     if (status == STATUS_INTERRUPTED && loop_is_noisy(loop)) {
         return nullptr; // so that it can be resumed
     }
+    if (loop_is_noisy(loop) && isfinite(loop->validated.score) && !status_is_success(status)) {
+        return &loop->validated;
+    }
     bool wants_best = status == STATUS_DIVERGED || status >= STATUS_STALLED;
     bool is_worse = loop_is_noisy(loop) || !(loop->run.value <= loop->best.value) || status == STATUS_DIVERGED;
     return wants_best && has_best && is_worse ? &loop->best : nullptr;
@@ -127,7 +130,7 @@ static bool return_to_point(Loop *loop, Status status) {
         run->value = kept->value;
         run->gradient_norm = kept->gradient_norm;
     } else if (status == STATUS_DIVERGED && loop_is_noisy(loop)) {
-        memcpy(run->x, isfinite(loop->validated.score) ? loop->validated.x : run->start, bytes);
+        memcpy(run->x, run->start, bytes);
     }
     bool is_stale = loop_is_noisy(loop) || loop->method->ignores_gradient || (kept && !loop->method->look);
     return !is_stale || loop_evaluate_whole(loop);

@@ -19,6 +19,7 @@ constexpr int64_t STILL_STEPS = 16;
 constexpr int64_t IDLE_CHECKS = 10;
 constexpr double IDLE_GAIN = 1e-4;
 constexpr int64_t STEPS_BETWEEN_CHECKS = 20;
+constexpr int64_t STEPS_BETWEEN_COPIES = 64;
 
 static void keep_if_better(Loop *loop, Kept *kept, double score) {
     const Run *run = &loop->run;
@@ -171,6 +172,10 @@ static bool review_noisy(Loop *loop, Status *status) {
     bool stops_itself = options->budget.unit == BUDGET_NONE && !(loop->validation && loop->watch->patience > 0);
     bool is_due =
         options->until.given || (stops_itself && (is_first || run->steps - course->checked_at >= STEPS_BETWEEN_CHECKS));
+    // In case the steps blow up later, a recent point that was no worse than the start is kept.
+    if (!options->until.given && !stops_itself && run->steps % STEPS_BETWEEN_COPIES == 0 && run->value <= course->first_value) {
+        keep_if_better(loop, &loop->best, -(double)run->steps);
+    }
     if (!is_due || !(is_first || loop_ends_epoch(loop))) {
         return true;
     }
