@@ -26,8 +26,10 @@ r = minimize cross_entropy(net(p, stack(x, y)), k) over "d.csv" with momentum(0.
 SAME_ANSWERS = {
     "descent": 'r = minimize mse(a*x + b, y) over "d.csv" with gd(0.1) from (0, 0) for 50 steps; [r.a, r.b, r.value]',
     "auto": 'r = minimize log_loss(sigmoid(stack(x, y) @ w), k > 1) over "d.csv" from w = [0, 0]; [r.value, r.w[1]]',
-    "sums within rows": 'r = minimize mse(a*(x - mean(x))/max(abs(y - a)), y/len(y)) over "d.csv" with newton from 1 for 3 steps; [r.a]',
-    "an unknown for each row": f'r = minimize sum((u - y)^2) + l2(u) over "d.csv" with gd(0.1) from u = zeros({ROWS}) for 5 steps; r.u',
+    "sums within rows": 'r = minimize mse(a*(x - mean(x))/max(abs(y - a)), y/len(y)) over "d.csv" '
+    "with newton from 1 for 3 steps; [r.a]",
+    "an unknown for each row": 'r = minimize sum((u - y)^2) + l2(u) over "d.csv" with gd(0.1) '
+    f"from u = zeros({ROWS}) for 5 steps; r.u",
     "network": NETWORK % "for 10 steps",
     "batches": NETWORK % 'using batch = 50, validate = "d.csv" for 2 epochs',
     "batches in order": NETWORK % "using batch = 37, shuffle = false for 2 epochs",
@@ -51,7 +53,9 @@ class Jobs(unittest.TestCase):
     def start(self, processes, text):
         command = [*MPIEXEC, str(processes)] if processes > 1 else []
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-        child = subprocess.Popen([*command, NABLA, "--json", "-e", text], cwd=self.folder, env=ENVIRONMENT, text=True, **pipes)
+        child = subprocess.Popen(
+            [*command, NABLA, "--json", "-e", text], cwd=self.folder, env=ENVIRONMENT, text=True, **pipes
+        )
         self.enterContext(child)
         self.addCleanup(child.terminate)
         return child
@@ -74,7 +78,8 @@ class Jobs(unittest.TestCase):
                         self.assertAlmostEqual(a, b, delta=1e-11 * abs(a))
 
     def test_a_file_is_written_once_and_then_read_by_all(self):
-        text = 'r = minimize mse(m, y) over "d.csv" with gd from 0 for 0.05 seconds; save(r, "r.json"); load("r.json").m == r.m'
+        text = 'r = minimize mse(m, y) over "d.csv" with gd from 0 for 0.05 seconds\n'
+        text += 'save(r, "r.json"); load("r.json").m == r.m'
         self.assertEqual(self.finish(2, text), (0, "true\n", ""))
 
     def test_errors_come_once(self):

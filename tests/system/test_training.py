@@ -35,7 +35,9 @@ class LongRuns(unittest.TestCase):
         return json.loads(out.splitlines()[-1])
 
     def start_checkpointed(self, **streams):
-        child = self.start(f'{TRAIN}, checkpoint = "run.json", checkpoint_every = 0.02 from (1, 1) for 1e4 seconds', **streams)
+        child = self.start(
+            f'{TRAIN}, checkpoint = "run.json", checkpoint_every = 0.02 from (1, 1) for 1e4 seconds', **streams
+        )
         deadline = time.monotonic() + PATIENCE_SECONDS
         while not (self.folder / "run.json").exists():
             self.assertLess(time.monotonic(), deadline)
