@@ -29,7 +29,7 @@ static inline void point_copy(int64_t n, const Point *from, Point *to) {
 // Evaluates at to->x. False outside the domain.
 static inline bool point_evaluate(Objective *objective, Point *to) {
     to->value = objective_gradient(objective, to->x, to->gradient);
-    return isfinite(to->value) && vector_is_finite(objective_problem(objective)->size, to->gradient);
+    return isfinite(to->value) && isfinite(vector_norm(objective_problem(objective)->size, to->gradient));
 }
 
 // Evaluates at x + t*direction. False outside the domain.
