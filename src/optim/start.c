@@ -56,13 +56,15 @@ bool start_pick(Diag *diag, const Problem *problem, uint64_t seed, double *x) {
            MEND(diag, "give `from` a point inside the domain");
 }
 
-// Around the start, in boxes from about its size to ten times that.
-static void scatter(const Problem *problem, uint64_t seed, int64_t k, double *x) {
-    static const double widths[] = {2, 5, 1, 10, 3};
+// In boxes around the start, up to ten times its size; and every third time in a small one around the best point so
+// far, as low minima tend to lie together.
+static void scatter(const Problem *problem, const double *best, uint64_t seed, int64_t k, double *x) {
+    static const double widths[] = {2, 5, 0.5, 1.5, 10, 0.25, 3, 2, 1};
     vector_random(problem->size, (seed << 32) + k, x);
     for (int64_t i = 0; i < problem->size; i++) {
         double start = problem->start[i];
-        x[i] = start + x[i] * widths[k % G_N_ELEMENTS(widths)] * (start != 0 ? fabs(start) : 1);
+        x[i] =
+            (k % 3 == 2 ? best[i] : start) + x[i] * widths[k % G_N_ELEMENTS(widths)] * (start != 0 ? fabs(start) : 1);
     }
 }
 
@@ -110,7 +112,8 @@ bool restarts_solve(Diag *diag, const Problem *problem, const RunOptions *option
     double lowest_endless = INFINITY;
     int64_t starts = 1, hits = 1, evaluations = outcome->evaluations;
     for (; start && starts <= options->restarts && !interrupt_pending(); starts++) {
-        scatter(problem, options->seed, starts - 1, start);
+        scatter(problem, status_is_success(outcome->status) ? outcome->x : problem->start, options->seed, starts - 1,
+                start);
         pull_inside(objective, start);
         g_auto(Outcome) other = {};
         // The first run has shown that the problem is sound, so a failure here is a start outside the domain.

@@ -138,7 +138,9 @@ static Line take_aim(Searcher *searcher, const Point *at) {
     int64_t n = searcher->n;
     double *direction = searcher->direction;
     bool is_new = steps_learnt(searcher) == 0, is_newton = searcher->aim >= AIM_BFGS;
-    vector_scale(n, -1, at->gradient, direction);
+    // A first direction of length 1 keeps the slope of a huge or tiny objective in range.
+    vector_scale(n, is_new && is_newton ? -1 / fmax(vector_norm(n, at->gradient), DBL_MIN) : -1, at->gradient,
+                 direction);
     Aim aim = is_new ? AIM_STEEPEST : searcher->aim;
     if (aim == AIM_CONJUGATE) {
         aim_conjugate(searcher, at->gradient);
@@ -166,7 +168,8 @@ static void learn_curvature(Searcher *searcher, double sy) {
     int64_t n = searcher->n;
     const double *s = searcher->direction, *y = searcher->change;
 
-    searcher->memory[STRETCH] = sy / dense_dot(n, y, y);
+    double change = vector_norm(n, y);
+    searcher->memory[STRETCH] = sy / change / change;
     if (searcher->aim == AIM_BFGS) {
         learn_bfgs(searcher, s, y, sy);
     } else {

@@ -156,7 +156,7 @@ static bool is_idle(Marquardt *self, double full_drop) {
 static Move accept(Diag *diag, Marquardt *self, Point *at, const Triangular *factor) {
     const Problem *problem = objective_problem(self->objective);
     self->trial.value = problem->residuals ? factor->sum : objective_value(self->objective, self->trial.x);
-    self->slow_steps = factor->sum > 0.999 * self->sum ? self->slow_steps + 1 : 0;
+
     point_copy(self->n, &self->trial, at);
     if (!build_model(diag, self, factor)) {
         return MOVE_FAILED;
@@ -199,6 +199,9 @@ Move marquardt_step(Diag *diag, Marquardt *marquardt, Point *at, int64_t *evalua
         bool is_leap = is_first && attempt == 0 && size > 0 && stride.length > size;
         if (ratio > (is_leap ? 0.9 : 1e-4)) {
             self->memory[RADIUS] = stride.length * region_growth(ratio, radius, stride);
+            // A small gain is no crawl while the region is still widening.
+            bool is_widening = ratio > 0.75 && !stride.is_full;
+            self->slow_steps = factor->sum > 0.999 * self->sum ? self->slow_steps + !is_widening : 0;
             return accept(diag, self, at, factor);
         }
         radius = stride.length * (ratio > -1 ? 0.5 : 0.25);

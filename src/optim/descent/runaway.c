@@ -46,6 +46,13 @@ static bool is_at_pole(const Suspect *suspect, const Point *at) {
     if (at->value < -ENDLESS && suspect->has_plunged) {
         return true;
     }
+    // A logarithm still gains as much from each halving when its argument is about to underflow.
+    for (int64_t i = 0; i < suspect->model->n; i++) {
+        if (fabs(at->x[i]) * ENDLESS < suspect->model->reach[i] &&
+            at->gradient[i] * at->x[i] > 1e-6 * (first - at->value)) {
+            return true;
+        }
+    }
     return suspect->model->lowest < 0 && at->value < -fabs(first) &&
            point_noise(suspect->model->objective, at) > 1e-5 * (first - 2 * at->value);
 }
