@@ -63,13 +63,19 @@ int name_distance(const char *a, const char *b) {
     return cost[m][n];
 }
 
+static bool has_same_letters(const char *a, const char *b) {
+    return strlen(a) == strlen(b) && a[strspn(a, b)] == '\0' && b[strspn(b, a)] == '\0';
+}
+
 void suggestion_offer(Suggestion *suggestion, const char *candidate) {
     const char *typed = suggestion->typed;
     // One slip changes a short name into any other, so those only match in another letter case.
     int allowed = (int)MIN(g_utf8_strlen(typed, -1) / 3, 2);
     int slips = g_ascii_strcasecmp(typed, candidate) == 0 ? 0 : name_distance(typed, candidate);
-    // Among equals, prefer the name that the typed one begins: `sqr` means `sqrt`.
-    int distance = 2 * slips + !g_str_has_prefix(candidate, typed);
+    // Among equals, prefer the name that the typed one begins, or has the letters of: `sqr` means `sqrt`, `adma`
+    // `adam`.
+    bool is_likelier = g_str_has_prefix(candidate, typed) || has_same_letters(typed, candidate);
+    int distance = 2 * slips + !is_likelier;
     if (slips <= allowed && strcmp(typed, candidate) != 0 && (!suggestion->best || distance < suggestion->distance)) {
         suggestion->best = candidate;
         suggestion->distance = distance;

@@ -6,10 +6,10 @@ constexpr uint32_t FIRST_SLOTS = 64;
 
 // A slot holds a position plus 1, or 0 while it is free.
 static int *slot_of(const Walk *walk, NodeId id) {
-    uint32_t at = id * 0x9E3779B1U;
-    at ^= at >> 15;
+    // Neighbouring nodes start in neighbouring slots, which keeps a long graph's walk in the cache.
+    uint32_t at = id, stride = (id * 0x9E3779B1U) >> 7 | 1;
     while (walk->slots[at & walk->slot_mask] && walk->id[walk->slots[at & walk->slot_mask] - 1] != id) {
-        at++;
+        at += stride;
     }
     return &walk->slots[at & walk->slot_mask];
 }

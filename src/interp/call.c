@@ -194,6 +194,10 @@ static bool call_definition(Interp *in, Call *call, Value *out) {
                           "the calls with a known number"
                         : "give the recursion a case that ends it, or write a loop");
     }
+    // A recursion that a comprehension's index should end cannot end for all the terms at once.
+    if (in->guard && in->call_depth > DEEP_CALL && !check_one_at_a_time(in)) {
+        return false;
+    }
     bool recursing = !in->tracing && in->call_depth > DEEP_CALL, has_variables = false;
     for (int k = 0; k < callee->parameter_count; k++) {
         has_variables |= callee->parameter[k].is_variable;
