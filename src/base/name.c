@@ -64,7 +64,14 @@ int name_distance(const char *a, const char *b) {
 }
 
 static bool has_same_letters(const char *a, const char *b) {
-    return strlen(a) == strlen(b) && a[strspn(a, b)] == '\0' && b[strspn(b, a)] == '\0';
+    int surplus[UCHAR_MAX + 1] = {};
+    for (; *a; a++) {
+        surplus[(unsigned char)*a]++;
+    }
+    for (; *b; b++) {
+        surplus[(unsigned char)*b]--;
+    }
+    return memcmp(surplus, (int[UCHAR_MAX + 1]){}, sizeof surplus) == 0;
 }
 
 void suggestion_offer(Suggestion *suggestion, const char *candidate) {
