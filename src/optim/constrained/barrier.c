@@ -6,7 +6,7 @@
 // A point is centred once its errors are within this many times mu.
 constexpr double NEAR_CENTRE = 10;
 // A pull towards each linear limit, so that the barrier does not push an unknown away for ever.
-constexpr double DAMPING = 1e-3;
+constexpr double DAMPING = 0.03;
 constexpr double FILTER_MARGIN = 1e-5;
 constexpr double ARMIJO = 1e-8;
 constexpr double SHORTEST_STEP = 1e-10;
@@ -71,9 +71,19 @@ static void remember(Barrier *self) {
     self->earlier_mu = self->mu;
 }
 
+double barrier_ceiling(const Barrier *barrier) {
+    const Iterate *at = &barrier->at;
+    double doubt = barrier->mu + 1e-12 * fabs(at->f);
+    for (int i = 0; i < barrier->nlp->m; i++) {
+        doubt += barrier->mu + fabs(at->y[i] * (at->c[i] + barrier->slack[i]));
+    }
+    return at->f + NEAR_CENTRE * doubt;
+}
+
 bool barrier_is_active(const Barrier *barrier, int row) {
     int k = barrier->is_predicting && barrier->mu > 0.2 * barrier->earlier_mu;
-    return barrier->slack[row] * barrier->earlier_y[k][row] < barrier->at.y[row] * barrier->earlier_slack[k][row];
+    return barrier->slack[row] < 0.01 * barrier->nlp->row_unit[row] &&
+           barrier->slack[row] * barrier->earlier_y[k][row] < barrier->at.y[row] * barrier->earlier_slack[k][row];
 }
 
 // Those of the equations that best balance the gradient, unless they are absurd.

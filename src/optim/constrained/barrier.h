@@ -42,5 +42,7 @@ void barrier_tighten(Barrier *barrier);
 // Forgets what was measured in earlier units.
 void barrier_forget(Barrier *barrier);
 
-// Whether an inequality is heading for its limit: its slack falls faster than its multiplier, whatever their scales.
+// A value that the optimum near a central point cannot be above.
+double barrier_ceiling(const Barrier *barrier);
+// Whether an inequality is heading for its limit: its slack is small, and falls faster than its multiplier.
 bool barrier_is_active(const Barrier *barrier, int row);

@@ -7,7 +7,7 @@
 
 // With more unknowns than this, and so much arithmetic for each, a Hessian is likely to be full and dear.
 constexpr double FEW_UNKNOWNS = 100;
-constexpr double COUPLED_WORK = 200;
+constexpr double COUPLED_WORK = 80;
 
 const Method *constrained_method(const Problem *problem, const Method *method) {
     if (method != &auto_method || problem->batches || problem->projection) {
@@ -42,6 +42,10 @@ static bool suits_projection(const Problem *problem, const RunOptions *options) 
            options->budget.unit != BUDGET_NONE;
 }
 
+static bool runs_to_a_verdict(const Keeper *self) {
+    return !self->projected.batches && self->given->budget.unit == BUDGET_NONE && !self->given->until.given;
+}
+
 Keeper *keeper_new(Diag *diag, const Problem *problem, const RunOptions *options) {
     g_autoptr(Keeper) self = g_new(Keeper, 1);
     *self = (Keeper){
@@ -51,6 +55,9 @@ Keeper *keeper_new(Diag *diag, const Problem *problem, const RunOptions *options
     }
     if (self->projection.is_whole && suits_projection(problem, options)) {
         self->projected.projection = self->projection.map;
+        if (self->projection.has_ball && runs_to_a_verdict(self)) {
+            self->options.step_limit = steps_allowed(problem, options) / 4;
+        }
         self->options.judge = options->judge.call ? options->judge : (Judge){examiner_judge_run, &self->examiner};
         self->run = run_new(diag, &self->projected, &self->options);
         return self->run ? g_steal_pointer(&self) : nullptr;
@@ -110,8 +117,10 @@ bool keeper_solve(Diag *diag, Keeper *keeper, const double *start, Outcome *outc
         }
     }
     // A step that is scaled by unknown, as Adam's is, can come to rest at the wrong place on a ball.
-    bool needs_rounds = !keeper->run || (outcome->status == STATUS_STALLED && !examiner->problem->batches &&
-                                         keeper->given->budget.unit == BUDGET_NONE && !keeper->given->until.given);
+    bool needs_rounds =
+        !keeper->run ||
+        (runs_to_a_verdict(keeper) &&
+         (outcome->status == STATUS_STALLED || (outcome->status == STATUS_LIMIT && keeper->projection.has_ball)));
     if ((needs_rounds && !solve_in_rounds(diag, keeper, start, outcome)) ||
         !examiner_finish(diag, examiner, start, outcome)) {
         return false;

@@ -13,37 +13,59 @@ constexpr int CORRECTIONS = 12;
 constexpr double SOFT = 1e-7;
 
 constexpr int KICKS = 8;
+constexpr int BLENDS = 3;
+constexpr int FEW_UNKNOWNS = 2000;
 
 static bool is_at_limit(const Polish *self, int row) {
     const Nlp *nlp = self->nlp;
     return nlp_is_inequality(nlp, row) && !self->is_active[row] && self->at.c[row] > -1e-9 * nlp->row_unit[row];
 }
 
-// Leaves it one unit long, or 0 where the active rows leave no freedom.
-static bool find_softest(Diag *diag, Polish *self, int draw, bool *is_convex) {
+static void draw_direction(Polish *self, int draw) {
+    vector_random(self->nlp->n, draw, self->direction);
+    for (int j = 0; j < self->nlp->n; j++) {
+        self->direction[j] *= self->nlp->unit[j];
+    }
+}
+
+static void aim_along_direction(Polish *self) {
     const Nlp *nlp = self->nlp;
-    double *v = self->direction, shift = 0;
-    polish_hold_active(self);
-    self->kkt->is_rough = nlp->is_matrix_free;
     vector_zero(nlp->m, self->ry);
-    vector_random(nlp->n, draw, v);
-    for (int k = 0; k < (nlp->is_matrix_free ? 2 : nlp->is_quadratic && shift == 0 ? 3 : INVERSE_ITERATIONS); k++) {
-        for (int j = 0; j < nlp->n; j++) {
-            self->rx[j] = v[j] * nlp->value_unit / nlp->unit[j] / (k == 0 ? 1 : nlp->unit[j]);
-        }
-        if (k > 0) {
-            kkt_solve(self->kkt, self->rx, self->ry, v, self->dy);
-        } else if (!kkt_descend(diag, self->kkt, &shift, self->rx, self->ry, v, self->dy)) {
-            return false;
-        }
-        *is_convex = shift == 0;
+    for (int j = 0; j < nlp->n; j++) {
+        self->rx[j] = self->direction[j] / nlp->unit[j] * (nlp->value_unit / nlp->unit[j]);
+    }
+}
+
+// With the factors at hand. Leaves the direction one unit long, or 0 where the active rows leave no freedom.
+static void iterate_inversely(Polish *self, int iterations) {
+    const Nlp *nlp = self->nlp;
+    double *v = self->direction;
+    for (int k = 0; k < iterations; k++) {
+        aim_along_direction(self);
+        kkt_solve(self->kkt, self->rx, self->ry, v, self->dy);
         double size = units_of_step(nlp, v);
-        if (!(size > 1e-12) || !isfinite(size) || isinf(shift)) {
+        if (!(size > 1e-12) || !vector_is_finite(nlp->n, v)) {
             vector_zero(nlp->n, v);
-            break;
+            return;
         }
         vector_scale(nlp->n, 1 / size, v, v);
     }
+}
+
+static bool find_softest(Diag *diag, Polish *self, int draw, bool *is_convex) {
+    const Nlp *nlp = self->nlp;
+    double shift = 0;
+    polish_hold_active(self);
+    self->kkt->is_rough = nlp->is_matrix_free;
+    draw_direction(self, draw);
+    aim_along_direction(self);
+    if (!kkt_descend(diag, self->kkt, &shift, self->rx, self->ry, self->direction, self->dy)) {
+        return false;
+    }
+    *is_convex = shift == 0;
+    double size = units_of_step(nlp, self->direction);
+    vector_scale(nlp->n, size > 1e-12 ? 1 / size : 0, self->direction, self->direction);
+    iterate_inversely(self, *is_convex && (nlp->is_matrix_free || nlp->is_quadratic) ? 1 : INVERSE_ITERATIONS);
     return true;
 }
 
@@ -54,7 +76,7 @@ static bool is_soft(Polish *self) {
     }
     nlp_hessian_times(nlp, self->direction, self->dx);
     double most = self->effect;
-    for (int j = 0; j < nlp->n; j++) {
+    for (int j = 0; j < nlp->n && !self->is_inset; j++) {
         most = fmax(most, fabs(self->direction[j]) * sparse_dot_sizes(&nlp->hessian, j, self->direction));
     }
     // Where all terms vanish together, as for x^3 at 0, only what the walk has seen can tell.
@@ -105,7 +127,7 @@ static bool walk(Polish *self, double side, bool is_convex) {
         for (int i = 0; i < nlp->m; i++) {
             change += self->is_active[i] ? self->at.y[i] * (self->trial.c[i] - self->at.c[i]) : 0;
         }
-        if (change < lowest) {
+        if (change < lowest && self->trial.f < self->at.f) {
             lowest = change;
             self->spot = SPOT_SADDLE;
             iterate_copy(nlp, &self->trial, &self->lower);
@@ -115,6 +137,18 @@ static bool walk(Polish *self, double side, bool is_convex) {
         last = k >= 0 && change < -1e-3 * nlp->value_unit ? k : last;
         vector_along(nlp->n, self->trial.x, -1, self->at.x, self->dx);
         is_level |= k >= -12 && vector_largest(nlp->user->size, self->dx, nlp->unit) > ldexp(1e-3, k);
+    }
+    return is_level;
+}
+
+static bool walk_both_ways(Polish *self, bool is_convex) {
+    if (isnan(self->grain)) {
+        double noise = nlp_noise(self->nlp, self->at.x);
+        self->grain = 4 * (isfinite(noise) ? noise : DBL_EPSILON * fabs(self->at.f)) + 1e-12 * self->effect;
+    }
+    bool is_level = false;
+    for (int side = 1; side >= -1 && self->spot == SPOT_MINIMUM; side -= 2) {
+        is_level |= walk(self, side, is_convex);
     }
     return is_level;
 }
@@ -178,36 +212,71 @@ static bool kick(Diag *diag, Polish *self) {
     return true;
 }
 
+// Along a random blend of the directions whose curvature is below `shift` units. Some falls need several to move at
+// once, as that of -x*y*z at the origin does.
+static bool walk_blend(Diag *diag, Polish *self, double shift, int iterations) {
+    bool is_convex = false;
+    polish_hold_active(self);
+    if (!kkt_factor(diag, self->kkt, shift, &is_convex)) {
+        return false;
+    }
+    for (int draw = 0; draw < BLENDS && self->spot == SPOT_MINIMUM; draw++) {
+        draw_direction(self, MOST_ROUNDS + draw);
+        iterate_inversely(self, iterations);
+        walk_both_ways(self, true);
+        if (self->spot == SPOT_MINIMUM && turn_inwards(self)) {
+            walk(self, 1, true);
+        }
+    }
+    return true;
+}
+
+// Sets `is_done` unless rows at their limits were in the way, and have been made active for another round.
+static bool examine_softest(Diag *diag, Polish *self, int round, bool *is_done) {
+    Nlp *nlp = self->nlp;
+    bool is_convex = false, is_small = nlp->n <= FEW_UNKNOWNS && !nlp->is_matrix_free;
+    *is_done = true;
+    if (!find_softest(diag, self, round, &is_convex)) {
+        return false;
+    }
+    if (is_convex && !is_soft(self)) {
+        // Near an inflection the curvature is as large as the error in x, so a walk is taken anyway where it is cheap.
+        if (is_small && !nlp->is_quadratic && units_of_step(nlp, self->direction) > 0) {
+            walk_both_ways(self, true);
+        }
+        return true;
+    }
+    self->is_soft |= vector_largest(nlp->user->size, self->direction, nlp->unit) > 1e-3;
+    self->is_flat |= walk_both_ways(self, is_convex);
+    if (self->spot == SPOT_SADDLE || (is_convex && nlp->is_quadratic)) {
+        return true;
+    }
+    vector_copy(nlp->n, self->direction, self->last_step);
+    if (turn_inwards(self)) {
+        walk(self, 1, is_convex);
+    }
+    if (round == 0 && is_small && !walk_blend(diag, self, 100 * SOFT, 4)) {
+        return false;
+    }
+    vector_copy(nlp->n, self->last_step, self->direction);
+    *is_done = !hold_blocking_rows(self);
+    return true;
+}
+
 bool curvature_examine(Diag *diag, Polish *polish) {
     Nlp *nlp = polish->nlp;
     polish->spot = SPOT_MINIMUM;
-    polish->is_flat = false;
-    polish->grain = 0;
-    for (int round = 0; round < MOST_ROUNDS && polish->spot == SPOT_MINIMUM; round++) {
-        bool is_convex = false;
-        if (!find_softest(diag, polish, round, &is_convex)) {
+    polish->is_soft = polish->is_flat = false;
+    polish->grain = NAN;
+    // A kink that was not lifted, such as that of -abs(x), falls away whatever the derivatives on it say.
+    if (!nlp->is_quadratic && !nlp->is_matrix_free && objective_traits(nlp->lagrangian)->is_piecewise &&
+        !walk_blend(diag, polish, 1, 1)) {
+        return false;
+    }
+    bool is_done = false;
+    for (int round = 0; round < MOST_ROUNDS && polish->spot == SPOT_MINIMUM && !is_done; round++) {
+        if (!examine_softest(diag, polish, round, &is_done)) {
             return false;
-        }
-        if (is_convex && !is_soft(polish)) {
-            break;
-        }
-        if (round == 0) {
-            double noise = nlp_noise(nlp, polish->at.x);
-            polish->grain = 4 * (isfinite(noise) ? noise : DBL_EPSILON * fabs(polish->at.f)) + 1e-12 * polish->effect;
-        }
-        for (int side = 1; side >= -1 && polish->spot == SPOT_MINIMUM; side -= 2) {
-            polish->is_flat |= walk(polish, side, is_convex);
-        }
-        if (is_convex && nlp->is_quadratic) {
-            break;
-        }
-        vector_copy(nlp->n, polish->direction, polish->last_step);
-        if (polish->spot == SPOT_MINIMUM && turn_inwards(polish)) {
-            walk(polish, 1, is_convex);
-        }
-        vector_copy(nlp->n, polish->last_step, polish->direction);
-        if (!hold_blocking_rows(polish)) {
-            break;
         }
     }
     return !units_are_irregular(nlp, polish->at.y) || kick(diag, polish);

@@ -82,14 +82,15 @@ static bool is_near(Examiner *self, const double *x) {
     for (int j = 0; j < self->problem->size; j++) {
         gap = fmax(gap, fabs(x[j] - polish->at.x[j]) / fmax(fabs(polish->at.x[j]), 0.01 * nlp->unit[j]));
     }
-    if (gap <= NEAR || polish->grain == 0) {
-        return gap <= NEAR;
+    if (gap > NEAR && !polish->is_soft) {
+        return false;
     }
     place(self, x, &polish->trial);
     nlp_evaluate(nlp, &polish->trial);
     double fall = fabs(self->first_value - polish->at.f);
-    return restore_worst(nlp, &polish->trial, nullptr) <= 1e-9 &&
-           fabs(polish->trial.f - polish->at.f) <= 1e-9 * fmin(fall, fmax(fabs(polish->at.f), 1e-3 * fall));
+    return restore_worst(nlp, &polish->trial, nullptr) <= 5e-9 &&
+           (gap <= NEAR ||
+            fabs(polish->trial.f - polish->at.f) <= 1e-9 * fmin(fall, fmax(fabs(polish->at.f), 1e-3 * fall)));
 }
 
 bool examiner_judge(Diag *diag, Examiner *examiner, const double *start, const double *x, Status *status,
@@ -143,7 +144,8 @@ void examiner_tidy(Examiner *examiner, double *x) {
         }
         double value = objective_value(examiner->objective, x), tidy_value = objective_value(examiner->objective, tidy);
         double room = is_rounding ? 1e-14 * vector_largest(size, x, nullptr) : 0;
-        bool is_better = is_rounding ? tidy_value <= value + 4 * DBL_EPSILON * fabs(value) : tidy_value < value;
+        bool is_better = is_rounding ? tidy_value <= value + 4 * DBL_EPSILON * fabs(value)
+                                     : tidy_value < value + (examiner->polish->is_inset ? 1e-11 * nlp->value_unit : 0);
         if (is_better && isfinite(tidy_value) && nlp_violation(nlp, tidy) <= nlp_violation(nlp, x) + room) {
             vector_copy(size, tidy, x);
             return;
@@ -232,9 +234,28 @@ static void say_what_holds(const Examiner *self, GString *words) {
     }
 }
 
+// A free unknown that has lost its effect to underflow, or -1.
+static int find_saturated(const Examiner *self) {
+    const Polish *polish = self->polish;
+    for (int j = 0; j < self->problem->size; j++) {
+        double x = polish->at.x[j];
+        if (polish->terms[j] == 0 && x > self->nlp->lower[j].at && x < self->nlp->upper[j].at) {
+            return objective_is_saturated(self->objective, polish->at.x) ? j : -1;
+        }
+    }
+    return -1;
+}
+
 Status examiner_say_spot(const Examiner *examiner, GString *words) {
     const Polish *polish = examiner->polish;
     const char *optimum = examiner->problem->maximize ? "maximum" : "minimum";
+    int idle = polish->spot == SPOT_MINIMUM && polish->is_flat ? find_saturated(examiner) : -1;
+    if (idle >= 0) {
+        g_string_printf(
+            words, "%s has no effect here, as an exponential has underflowed; start nearer to the answer, or bound it",
+            problem_name(examiner->problem, idle).text);
+        return STATUS_STALLED;
+    }
     if (polish->spot == SPOT_MINIMUM) {
         g_string_printf(words, "a %s%s", polish->is_flat ? "flat " : "", optimum);
         say_what_holds(examiner, words);

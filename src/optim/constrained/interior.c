@@ -37,8 +37,9 @@ typedef struct {
     int64_t steps, counted;
     double polished_at; // the last mu
     bool has_been_feasible;
-    Iterate kept; // a minimum on a plateau, while a more cautious attempt looks for a better one
-    bool has_kept;
+    Iterate kept;       // a minimum on a plateau, while a more cautious attempt looks for a better one
+    Status kept_status; // RUNNING until there is one
+    Iterate best;       // of those that met the constraints; its value is infinite until there is one
     Status status;
     GString *words, *kept_words;
     Pool pool;
@@ -62,6 +63,7 @@ static void *create(Run *run) {
         self->nlp = self->examiner.nlp;
         self->polish = self->examiner.polish;
         self->kept = iterate_take(run->diag, &self->pool, self->nlp);
+        self->best = iterate_take(run->diag, &self->pool, self->nlp);
         self->barrier = barrier_new(run->diag, self->examiner.kkt);
         pool_take_each(run->diag, &self->pool, self->nlp->n, 3,
                        (double **[]){&self->origin, &self->first_unit, &self->scaled_unit});
@@ -115,6 +117,7 @@ static bool launch(Diag *diag, Interior *self, double margin, double level) {
     vector_copy(nlp->n, nlp->unit, self->scaled_unit);
     self->levels = 0;
     self->launches++;
+    self->polish->spot = SPOT_UNSETTLED;
     self->polished_at = INFINITY;
     return barrier_begin(diag, self->barrier, margin, level);
 }
@@ -192,7 +195,10 @@ static bool begin(void *interior, Run *run) {
     vector_copy(nlp->n, self->polish->at.x, self->origin);
     vector_copy(nlp->n, nlp->unit, self->first_unit);
     self->attempt = self->escapes = 0;
-    self->has_been_feasible = self->has_kept = false;
+    self->polish->spot = SPOT_UNSETTLED;
+    self->best.f = INFINITY;
+    self->has_been_feasible = false;
+    self->kept_status = STATUS_RUNNING;
     if (self->examiner.crossed >= 0) {
         self->status = STATUS_INFEASIBLE;
         iterate_copy(nlp, &self->polish->at, &self->barrier->at);
@@ -252,6 +258,9 @@ static bool try_to_finish(Interior *self, Run *run, double level, bool is_centra
         if (!(as_it_stands ? polish_test(run->diag, polish) : polish_run(run->diag, polish, changes))) {
             return false;
         }
+        // A wrong guess at the active rows can lead to some other, worse, stationary point.
+        bool has_strayed = is_central && polish->at.f > barrier_ceiling(self->barrier);
+        polish->spot = has_strayed ? SPOT_UNSETTLED : polish->spot;
         if (polish->spot != SPOT_UNSETTLED) {
             return act_on_spot(self, run);
         }
@@ -291,6 +300,9 @@ static bool after_move(Interior *self, Run *run) {
     Iterate *at = &barrier->at;
     double growth = vector_largest(nlp->n, at->x, self->first_unit), worst = restore_worst(nlp, at, nullptr);
     self->has_been_feasible |= worst <= FEASIBLE && growth < 1e3;
+    if (worst <= FEASIBLE && at->f < self->best.f) {
+        iterate_copy(nlp, at, &self->best);
+    }
     if (growth > RUNAWAY || at->f < -1e250) {
         if (!self->has_been_feasible || worst > 1e-6 || !(at->f < self->examiner.first_value)) {
             return give_up_attempt(self, run);
@@ -366,19 +378,19 @@ static bool after_block(Interior *self, Run *run) {
 static bool reconsider(Interior *self, Run *run) {
     Nlp *nlp = self->nlp;
     Iterate *at = &self->barrier->at;
-    if (self->has_kept && (self->status != STATUS_CONVERGED || !(at->f < self->kept.f))) {
+    if (self->kept_status != STATUS_RUNNING && (self->status != STATUS_CONVERGED || !(at->f < self->kept.f))) {
         iterate_copy(nlp, &self->kept, at);
         nlp_differentiate(nlp, at->x);
         g_string_assign(self->words, self->kept_words->str);
-        self->status = STATUS_CONVERGED;
+        self->status = self->kept_status;
     }
-    if (self->status != STATUS_CONVERGED || self->attempt == CAUTIOUS_ATTEMPT || !self->polish->is_flat ||
+    if (self->polish->spot != SPOT_MINIMUM || self->attempt == CAUTIOUS_ATTEMPT || !self->polish->is_flat ||
         !objective_traits(run_objective(run))->saturates) {
         return true;
     }
     iterate_copy(nlp, at, &self->kept);
     g_string_assign(self->kept_words, self->words->str);
-    self->has_kept = true;
+    self->kept_status = self->status;
     self->attempt = CAUTIOUS_ATTEMPT;
     return begin_attempt(self, run) && (self->status == STATUS_RUNNING || reconsider(self, run));
 }
@@ -420,6 +432,18 @@ static bool finish(void *interior, Run *run) {
     Interior *self = interior;
     if (run->options->optimizer.method == &auto_interior_method) {
         g_strlcpy(run->outcome->optimizer, "auto (interior)", sizeof run->outcome->optimizer);
+    }
+    Iterate *at = &self->barrier->at;
+    bool is_cut_short = self->status == STATUS_RUNNING && run->options->budget.unit == BUDGET_NONE &&
+                        (interrupt_pending() || !run->options->until.given);
+    if ((is_cut_short || (self->status == STATUS_STALLED && self->kept_status == STATUS_RUNNING)) &&
+        isfinite(self->best.f)) {
+        iterate_copy(self->nlp, &self->best, at);
+        nlp_differentiate(self->nlp, at->x);
+        show(self, run);
+    }
+    if (self->status == STATUS_UNBOUNDED) {
+        vector_zero(self->nlp->m, at->y);
     }
     return examiner_report(run->diag, &self->examiner, run->x, self->barrier->at.y, run->outcome);
 }

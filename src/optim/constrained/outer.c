@@ -1,5 +1,6 @@
 #include "optim/constrained/outer.h"
 
+#include "base/array.h"
 #include "base/interrupt.h"
 #include "optim/constrained/formulas.h"
 #include "optim/constrained/restore.h"
@@ -24,6 +25,7 @@ struct Outer {
     Evaluator *excess;
     int64_t rows;
     double *y, *penalty, *c; // by row; the penalty is 0 where the projection sees to it
+    double room;             // the factor by which the penalties can rise before a step of `lr` is sure to overshoot
     bool *is_covered;
     NodeId *inputs;
     const double **places;
@@ -168,6 +170,7 @@ static void choose_penalties(Outer *self) {
     double wanted = fmax(stiffness(self, false), nlp->value_unit / length / length), now = stiffness(self, true);
     double rate = run_setting(self->run, "lr", 0);
     wanted = has_line_search(self) ? 10 * wanted : rate > 0 ? fmin(wanted, 0.5 / rate) : wanted;
+    self->room = rate > 0 ? 0.5 / rate / wanted : 1;
     vector_scale(self->rows, now > 0 ? wanted / now : wanted, self->penalty, self->penalty);
 }
 
@@ -200,10 +203,12 @@ static void correct_multipliers(Outer *self, const double *x, Progress *progress
     progress->pull = pull;
     progress->idle_rounds = progress->breach < 0.99 * progress->least ? 0 : progress->idle_rounds + 1;
     progress->least = fmin(progress->least, progress->breach);
-    bool may_rise = has_line_search(self) || (!progress->is_too_stiff && self->given->budget.unit == BUDGET_NONE &&
-                                              progress->breach > 0.9 * before);
+    bool is_stuck =
+        self->given->budget.unit == BUDGET_NONE && !self->problem.batches && progress->breach > 0.9 * before;
+    bool may_rise = has_line_search(self) || (!progress->is_too_stiff && (self->room >= 2 || is_stuck));
     if (may_rise && progress->breach > 0.25 * before && progress->breach > 1e-9) {
         vector_scale(self->rows, has_line_search(self) ? 5 : 2, self->penalty, self->penalty);
+        self->room /= 2;
     }
 }
 
@@ -223,7 +228,7 @@ static bool plan_round(Outer *self, const Outcome *so_far, int64_t first_step, c
         return options->budget.amount > 0;
     }
     if (given->budget.unit != BUDGET_NONE || self->problem.batches) {
-        int64_t steps = MAX(MIN(most / ROUNDS_OF_A_BUDGET, 200), MAX(epoch, 10));
+        int64_t steps = (CLAMP(most / ROUNDS_OF_A_BUDGET, 10, 200) + epoch - 1) / epoch * epoch;
         options->budget = (Budget){BUDGET_STEPS, (double)MIN(steps, left)};
     } else {
         options->step_limit = MIN(STEPS_OF_A_ROUND, left);
@@ -287,7 +292,11 @@ static bool review_round(Diag *diag, Outer *self, const double *start, const Out
     if (!progress->is_feasible) {
         return test_feasibility(diag, self, outcome->x, progress, status, words);
     }
-    if (progress->idle_rounds >= 5 * PATIENCE) {
+    if (self->problem.batches) {
+        *status = STATUS_EARLY_STOP;
+        g_string_assign(words, "with no `for`, it stopped once it came no nearer to the constraints; the steps are "
+                               "noisy, so this is near an optimum at best");
+    } else if (progress->idle_rounds >= 5 * PATIENCE) {
         *status = STATUS_STALLED;
         g_string_assign(words, "the rounds have ceased to improve the point, but it is not an optimum; try `auto`");
     }
@@ -298,6 +307,42 @@ static bool has_blown_up(const Outcome *round) {
     return round->status == STATUS_DIVERGED || round->status == STATUS_UNBOUNDED;
 }
 
+static bool meets_constraints(Outer *self, const double *x) {
+    Nlp *nlp = self->examiner->nlp;
+    evaluator_run(self->excess, x, &self->c);
+    for (int i = 0; i < self->rows; i++) {
+        if (!(fabs(nlp_breach(nlp, self->c, i)) <= 1e-4 * nlp->row_unit[i])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// The multipliers and the penalties go into the state, so that `from r` goes on with them.
+static bool save_rows(Diag *diag, const Outer *self, Value state) {
+    for (int k = 0; k < 2 && state.kind == VALUE_RECORD; k++) {
+        Array *rows = array_of(diag, VECTOR(self->rows), k ? self->penalty : self->y);
+        if (!rows) {
+            return false;
+        }
+        record_set(state.record, k ? "penalties" : "multipliers", value_array(rows));
+    }
+    return true;
+}
+
+static void resume_rows(Outer *self, Value state) {
+    for (int k = 0; k < 2 && state.kind == VALUE_RECORD; k++) {
+        Value saved = record_get(state.record, k ? "penalties" : "multipliers");
+        for (int i = 0; saved.kind == VALUE_ARRAY && saved.array->size == self->rows && i < self->rows; i++) {
+            double number = saved.array->data[i];
+            if (!self->is_covered[i] && isfinite(number) && (k == 0 || number > 0)) {
+                self->room *= k && i == 0 ? self->penalty[0] / number : 1;
+                (k ? self->penalty : self->y)[i] = number;
+            }
+        }
+    }
+}
+
 bool outer_solve(Diag *diag, Outer *outer, const double *start, Outcome *outcome) {
     Examiner *examiner = outer->examiner;
     int64_t size = examiner->problem->size, first_step = outcome->x ? 0 : -1;
@@ -305,6 +350,7 @@ bool outer_solve(Diag *diag, Outer *outer, const double *start, Outcome *outcome
         return false;
     }
     choose_penalties(outer);
+    resume_rows(outer, outer->given->resume);
     outer->run->diag = diag;
     Progress progress = {.breach = INFINITY, .least = INFINITY, .began = g_get_monotonic_time()};
     g_autoptr(GString) words = g_string_new(nullptr);
@@ -335,6 +381,13 @@ bool outer_solve(Diag *diag, Outer *outer, const double *start, Outcome *outcome
         double move = vector_distance(size, round.x, outcome->x ? outcome->x : start);
         add_round(outer, outcome, &round);
         outcome->value = objective_value(examiner->objective, outcome->x);
+        if (outcome->status == STATUS_UNBOUNDED && !meets_constraints(outer, outcome->x)) {
+            outcome->status = STATUS_STALLED;
+            g_strlcpy(outcome->message,
+                      "outside the constraints, the value improves faster than any penalty can hold; try `auto`",
+                      sizeof outcome->message);
+            return true;
+        }
         if (has_blown_up(outcome) || outcome->status == STATUS_INTERRUPTED) {
             return true;
         }
@@ -348,5 +401,5 @@ bool outer_solve(Diag *diag, Outer *outer, const double *start, Outcome *outcome
     }
     outcome->status = status;
     g_strlcpy(outcome->message, words->str, sizeof outcome->message);
-    return true;
+    return save_rows(diag, outer, outcome->state);
 }

@@ -9,6 +9,7 @@ constexpr double TOLERANCE = 1e-10;
 constexpr double LOOSE_TOLERANCE = 1e-7;
 // Where there are no derivatives on a bound, as for sqrt(x) at 0, the unknown is held this many units inside.
 constexpr double INSET = 1e-12;
+constexpr double MOST_EFFECT = 100; // in units
 constexpr int MOST_STEPS = 250;
 constexpr int STEPS_OF_A_MARCH = 80;
 
@@ -81,6 +82,7 @@ static bool land(Polish *self) {
             }
         }
         if (nlp_evaluate(nlp, at) && nlp_differentiate(nlp, at->x) && (nlp_curve(nlp, at->x, 1, at->y) || inset)) {
+            self->is_inset = inset;
             return true;
         }
     }
@@ -122,6 +124,8 @@ static void size_terms(Polish *self) {
     for (int j = 0; j < nlp->n; j++) {
         self->effect = fmax(self->effect, self->terms[j] * self->widths[j]);
     }
+    // At the tip of a norm, or with huge multipliers, the Hessian has no limit and says nothing of the rest.
+    self->effect = fmin(self->effect, MOST_EFFECT * nlp->value_unit);
 }
 
 static double row_terms(const Polish *self, int row) {
@@ -170,7 +174,9 @@ static double pull_of(const Polish *self, int row) {
     const Sparse *jacobian = &self->nlp->jacobian;
     double most = 0;
     FOR_ENTRIES(e, jacobian, row) {
-        most = fmax(most, share(self->at.y[row] * jacobian->value[e], padded_terms(self, jacobian->column[e])));
+        int j = jacobian->column[e];
+        double terms = fmin(padded_terms(self, j), MOST_EFFECT * self->nlp->value_unit / self->nlp->unit[j]);
+        most = fmax(most, share(self->at.y[row] * jacobian->value[e], terms));
     }
     return most;
 }
@@ -287,7 +293,8 @@ static bool settle(Diag *diag, Polish *self, int changes) {
     for (int k = 0; k < MOST_STEPS && course.changes >= 0 && !interrupt_pending() && land(self); k++) {
         Error error = review(self);
         bool is_solved = true, is_good = error.padded <= tolerance_of(self);
-        bool is_done = error.strict <= ROUNDING && k > 0;
+        // By products, each step is dear, and the sizes of the terms are only guessed.
+        bool is_done = error.strict <= (nlp->is_matrix_free ? 0.1 * TOLERANCE : ROUNDING) && k > 0;
         if (!is_done && !newton_step(diag, self, &course, &is_solved)) {
             return false;
         }

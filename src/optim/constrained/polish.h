@@ -18,7 +18,9 @@ typedef struct {
     bool *is_active; // by row; equations always are
     Stationary spot;
     Iterate lower;
-    bool is_flat;     // a minimum that curvature does not pin down
+    bool is_soft;     // a minimum that curvature does not pin down
+    bool is_flat;     // one where points nearby are as good
+    bool is_inset;    // some unknown is held just off its bound
     double imbalance; // the norm of the Lagrangian's gradient
     double grain;     // a change in the value that means nothing here
 

@@ -122,6 +122,7 @@ bool projection_find(Diag *diag, const Problem *problem, bool *covered, Projecti
     g_autofree bool *is_held = g_new0(bool, problem->size + 1);
     Projector self = {problem, problem->graph, problem->x, is_held};
     int count = 0;
+    bool has_ball = false;
     for (int balls = 0; balls < 2; balls++) {
         for (int k = 0; k < problem->constraint_count; k++) {
             const Constraint *constraint = &problem->constraints[k];
@@ -136,8 +137,9 @@ bool projection_find(Diag *diag, const Problem *problem, bool *covered, Projecti
                 return false;
             }
             count += covered[k];
+            has_ball |= balls && covered[k];
         }
     }
-    *out = (Projection){count > 0 ? self.map : NO_NODE, count == problem->constraint_count};
+    *out = (Projection){count > 0 ? self.map : NO_NODE, count == problem->constraint_count, has_ball};
     return true;
 }

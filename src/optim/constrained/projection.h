@@ -6,6 +6,7 @@
 typedef struct {
     NodeId map;    // over x; NO_NODE where no constraint is simple
     bool is_whole; // it sees to every constraint
+    bool has_ball; // in the 1- or 2-norm
 } Projection;
 
 // Sets `covered`, by comparison, for those that the map sees to. A ball counts only where it shares no unknown with a
