@@ -5,17 +5,20 @@
 #include <cairo-pdf.h>
 #include <cairo-svg.h>
 #include <math.h>
+#include <png.h>
 
 // clang-format off
 #define CAIRO_FUNCTIONS(X)                                                                                           \
     X(svg_surface_create_for_stream) X(pdf_surface_create_for_stream) X(image_surface_create)                        \
-    X(surface_write_to_png_stream) X(surface_finish) X(surface_status) X(surface_destroy) X(status)                  \
+    X(surface_flush) X(image_surface_get_data) X(surface_finish) X(surface_status) X(surface_destroy) X(status)                  \
     X(status_to_string) X(create) X(destroy) X(save) X(restore) X(scale) X(translate) X(rotate) X(paint)             \
     X(set_source_rgba) X(set_line_width) X(set_line_cap) X(set_line_join) X(set_dash) X(set_fill_rule) X(move_to)    \
     X(line_to) X(new_path) X(stroke) X(fill) X(select_font_face)               \
     X(set_font_size) X(text_extents) X(show_text) X(font_options_create) X(font_options_set_hint_metrics)            \
     X(font_options_set_hint_style) X(font_options_set_antialias) X(set_font_options) X(font_options_destroy)
 // clang-format on
+
+static const double PIXELS_PER_POINT = 1.5;
 
 #define CAIRO_MEMBER(name) typeof(cairo_##name) *(name);
 static struct {
@@ -159,7 +162,6 @@ static void choose_font(cairo_t *context) {
 }
 
 Canvas *page_new(Diag *diag, Format format, double width, double height) {
-    const double PIXELS_PER_POINT = 1.5;
     if (!load_cairo(diag)) {
         return nullptr;
     }
@@ -185,18 +187,45 @@ Canvas *page_new(Diag *diag, Format format, double width, double height) {
     return &page->canvas;
 }
 
+// Cairo's own writer tries every filter on every row, which takes longer than all the rest of a plot.
+static bool append_png(Diag *diag, const Page *page, GString *bytes) {
+    static Library library = {.file = "libpng16.so.16", .package = "libcairo2"};
+    typeof(png_image_write_to_memory) *encode = library_symbol(diag, &library, "png_image_write_to_memory");
+    if (!encode) {
+        return false;
+    }
+    png_image image = {.version = PNG_IMAGE_VERSION,
+                       .width = (png_uint_32)(PIXELS_PER_POINT * page->canvas.width),
+                       .height = (png_uint_32)(PIXELS_PER_POINT * page->canvas.height),
+                       .format = PNG_FORMAT_RGB,
+                       .flags = PNG_IMAGE_FLAG_FAST};
+    cairo.surface_flush(page->surface);
+    // From a word for each pixel to three bytes, in place.
+    unsigned char *pixels = cairo.image_surface_get_data(page->surface);
+    for (size_t k = 0; k < (size_t)image.width * image.height; k++) {
+        Colour colour = ((const Colour *)pixels)[k];
+        memcpy(pixels + 3 * k, (unsigned char[]){colour >> 16, colour >> 8, colour}, 3);
+    }
+    png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+    g_autofree char *file = g_malloc(size);
+    if (!encode(&image, file, &size, false, pixels, 0, nullptr)) {
+        return FAIL(diag, NO_SPAN, "the picture could not be written: %s", image.message);
+    }
+    g_string_append_len(bytes, file, (gssize)size);
+    return true;
+}
+
 bool page_finish(Diag *diag, Canvas *canvas, GString *bytes) {
     Page *page = (Page *)canvas;
     cairo_status_t status = cairo.status(page->context);
     cairo.destroy(page->context);
-    if (!status && page->format == FORMAT_PNG) {
-        status = cairo.surface_write_to_png_stream(page->surface, collect, page->bytes);
-    }
+    bool fine = status || page->format != FORMAT_PNG || append_png(diag, page, bytes);
     cairo.surface_finish(page->surface);
     status = status ? status : cairo.surface_status(page->surface);
     cairo.surface_destroy(page->surface);
     g_string_append_len(bytes, page->bytes->str, (gssize)page->bytes->len);
     g_string_free(page->bytes, true);
     g_free(page);
-    return !status || FAIL(diag, NO_SPAN, "the picture could not be drawn: %s", cairo.status_to_string(status));
+    return fine &&
+           (!status || FAIL(diag, NO_SPAN, "the picture could not be drawn: %s", cairo.status_to_string(status)));
 }
