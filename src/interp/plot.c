@@ -214,7 +214,7 @@ static int count_coordinates(const Plot *plot) {
             return 2;
         }
     }
-    return MAX(1, run_size(plot));
+    return run_size(plot) == 2 ? 2 : 1;
 }
 
 // Settles the coordinates of `at`, where it gives any.

@@ -52,4 +52,4 @@ bool ast_mentions(const Ast *ast, Name name);
 // `y ~ x`: draws its points.
 [[nodiscard]] bool plot_take_points(Plot *plot, const Ast *item);
 // Any other item: adds to `drawn`, or draws numbers that are at hand.
-[[nodiscard]] bool plot_take_function(Plot *plot, const Ast *item);
+[[nodiscard]] bool plot_take_function(Plot *plot, const Ast *ast);

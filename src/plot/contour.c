@@ -85,15 +85,32 @@ static double *sorted_heights(const Grid *grid, int64_t *count) {
     return sorted;
 }
 
+// Whether this extreme is a rounded top within the grid, as a bell's is, and not a wall or a pole.
+static bool is_smooth_summit(const Grid *grid, double extreme, double span) {
+    int k = 0;
+    while (grid->height[k] != extreme) {
+        k++;
+    }
+    bool is_smooth = true;
+    Step at = {k % grid->side, k / grid->side}, out = {1, 0};
+    for (int turn = 0; turn < 4; turn++) {
+        is_smooth &= fabs(excess(grid, extreme, moved(at, out, 1))) < span / 4;
+        out = (Step){-out.y, out.x};
+    }
+    return is_smooth;
+}
+
 Axis grid_range(const Grid *grid) {
     int64_t count = 0;
     g_autofree double *sorted = sorted_heights(grid, &count);
     Axis range = EMPTY_AXIS;
     if (count > 0) {
         double low = quantile(count, sorted, 0.03), high = quantile(count, sorted, 0.97), spread = high - low;
-        bool is_narrow = spread < 1e-9 * (sorted[count - 1] - sorted[0]);
-        axis_include(&range, !is_narrow && sorted[0] < low - 12 * spread ? low - spread : sorted[0]);
-        axis_include(&range, !is_narrow && sorted[count - 1] > high + 12 * spread ? high + spread : sorted[count - 1]);
+        double least = sorted[0], most = sorted[count - 1], span = most - least;
+        bool has_pit = spread > 1e-9 * span && least < low - 12 * spread && !is_smooth_summit(grid, least, span);
+        bool has_pole = spread > 1e-9 * span && most > high + 12 * spread && !is_smooth_summit(grid, most, span);
+        axis_include(&range, has_pit ? low - spread : least);
+        axis_include(&range, has_pole ? high + spread : most);
     }
     axis_settle(&range, 0.01);
     return range;
@@ -115,15 +132,14 @@ Ticks contour_levels(const Grid *grid, int most) {
     if (!(high - low > 1e-13 * fabs(high))) {
         return levels;
     }
-    // Even steps show steepness as crowding, but leave a flat valley empty. There, levels share out the area instead.
-    double bulk = (quantile(count, sorted, 0.75) - quantile(count, sorted, 0.25)) / (high - low);
-    double tails = (quantile(count, sorted, 0.98) - quantile(count, sorted, 0.02)) / (high - low);
-    double median = (quantile(count, sorted, 0.5) - low) / (high - low);
+    // Even steps show steepness as crowding, but leave a flat valley between high walls empty. There, and around a
+    // pole, levels share out the area instead.
+    double bottom = (quantile(count, sorted, 0.02) - low) / (high - low),
+           top = (quantile(count, sorted, 0.98) - low) / (high - low);
+    double median = (quantile(count, sorted, 0.5) - low) / (high - low), tails = top - bottom;
     int focus = grid->focus ? grid->focus : (median > 0.9) - (median < 0.1);
-    bool is_plateau =
-        fmin(quantile(count, sorted, 0.3) - low, high - quantile(count, sorted, 0.7)) < 1e-3 * bulk * (high - low) ||
-        bulk < 1e-9;
-    if (tails < 0.3 || grid->focus || (focus && !is_plateau)) {
+    bool is_summit = focus && is_smooth_summit(grid, focus < 0 ? high : low, high - low);
+    if (!is_summit && (tails < 0.3 || grid->focus || (focus && tails < 0.9))) {
         double previous = low;
         for (int k = 1; k <= most; k++) {
             double part = k / (most + 0.5);

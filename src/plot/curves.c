@@ -169,7 +169,7 @@ static bool add_secants(Figure *figure, Panel *panel, const Plotted *f, Xy at) {
     return true;
 }
 
-bool tangent_add(Figure *figure, Panel *panel, const Plotted *f, double at, bool with_secants) {
+bool tangent_add(Figure *figure, Panel *panel, const Plotted *f, double at, bool is_alone) {
     double touch[2];
     if (!plotted_touch(f, (Xy){at, 0}, 1, touch)) {
         return false;
@@ -189,8 +189,10 @@ bool tangent_add(Figure *figure, Panel *panel, const Plotted *f, double at, bool
     bool is_broken = !panel->x.is_log && (fabs(sides[1][1] - sides[0][1]) > typical / 100 ||
                                           fabs(sides[1][0] - sides[0][0]) > 1000 * step * typical);
     Xy spot = {at, touch[0]};
-    Mark like = figure_next_series(figure, MARK_LINE, nullptr);
-    if (with_secants && !add_secants(figure, panel, f, spot)) {
+    Mark like = *(Mark *)panel->marks->pdata[panel->marks->len - 1];
+    like.pen = (Pen){like.pen.colour, 1.6, 0, DASH_LONG};
+    like = is_alone ? figure_next_series(figure, MARK_LINE, nullptr) : like;
+    if (is_alone && !add_secants(figure, panel, f, spot)) {
         return false;
     }
     like.label = figure_text(figure, "tangent at %s, slope %s", where.text, number_rounded(touch[1], 4).text);

@@ -163,7 +163,7 @@ static void draw_panel(Canvas *canvas, const Panel *panel, Box place, double lef
     double line = canvas->line;
     bool is_coarse = canvas->is_coarse;
     Ticks levels = panel->grid.side ? contour_levels(&panel->grid, is_coarse ? 6 : 13) : (Ticks){};
-    double right_labels = levels.count ? widest(canvas, &levels) + line : 0;
+    double right_labels = levels.count ? fmax(widest(canvas, &levels), 3 * line * is_coarse) + line : 0;
     Box box = inner_box(canvas, panel, place, left_labels, right_labels);
     View view = {.canvas = canvas, .panel = panel, .box = box, .project = project_flat};
     Ticks across = x_ticks(canvas, panel, box), up = y_ticks(canvas, panel, place);

@@ -56,6 +56,23 @@ static void draw_walls(const View *view) {
               1.5 * room);
 }
 
+// Moves a corner that has no height to the nearest place within reach that has one, so that a surface runs up to the
+// edge of its domain.
+static double nearest_height(const Grid *grid, int reach, int *x, int *y) {
+    int from_x = *x, from_y = *y, best = INT_MAX;
+    for (int row = MAX(0, from_y - reach); row <= MIN(grid->side - 1, from_y + reach); row++) {
+        for (int column = MAX(0, from_x - reach); column <= MIN(grid->side - 1, from_x + reach); column++) {
+            int distance = (row - from_y) * (row - from_y) + (column - from_x) * (column - from_x);
+            if (distance < best && isfinite(grid->height[row * grid->side + column])) {
+                best = distance;
+                *x = column;
+                *y = row;
+            }
+        }
+    }
+    return grid->height[*y * grid->side + *x];
+}
+
 static void draw_facet(const View *view, int facets, int column, int row) {
     const Grid *grid = &view->panel->grid;
     Canvas *canvas = view->canvas;
@@ -64,7 +81,7 @@ static void draw_facet(const View *view, int facets, int column, int row) {
     for (int k = 0; k < 5; k++) {
         int x = (column + (k == 1 || k == 2)) * (grid->side - 1) / facets;
         int y = (row + (k == 2 || k == 3)) * (grid->side - 1) / facets;
-        double height = grid->height[y * grid->side + x];
+        double height = nearest_height(grid, grid->side / facets, &x, &y);
         if (!isfinite(height)) {
             return;
         }

@@ -11,8 +11,8 @@
 
 // Has gaps at poles, at jumps and outside the domain.
 [[nodiscard]] bool curve_add(Panel *panel, const Plotted *f, Mark like);
-// The tangent, and secants that close in on it.
-[[nodiscard]] bool tangent_add(Figure *figure, Panel *panel, const Plotted *f, double at, bool with_secants);
+// The tangent of the curve that was added last. A lone curve also gets secants that close in on it.
+[[nodiscard]] bool tangent_add(Figure *figure, Panel *panel, const Plotted *f, double at, bool is_alone);
 
 // The panel's contours or surface. Further functions get lines of one colour.
 [[nodiscard]] bool landscape_add(Figure *figure, Panel *panel, const Plotted *f);

@@ -190,7 +190,7 @@ Canvas *page_new(Diag *diag, Format format, double width, double height) {
 // Cairo's own writer tries every filter on every row, which takes longer than all the rest of a plot.
 static bool append_png(Diag *diag, const Page *page, GString *bytes) {
     static Library library = {.file = "libpng16.so.16", .package = "libcairo2"};
-    typeof(png_image_write_to_memory) *encode = library_symbol(diag, &library, "png_image_write_to_memory");
+    typeof(&png_image_write_to_memory) encode = library_symbol(diag, &library, "png_image_write_to_memory");
     if (!encode) {
         return false;
     }

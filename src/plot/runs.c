@@ -236,7 +236,10 @@ static void add_against_step(Panel *panel, const Trail *trail, Column column, Ma
         end--;
     }
     for (int64_t row = 0; row < end; row++) {
-        if (!isnan(column_at(column, row))) {
+        // The validation loss is repeated in the rows between its measurements.
+        bool is_repeat = column.first == trail->validation.first && row > 0 && row + 1 < end &&
+                         column_at(column, row) == column_at(column, row - 1);
+        if (!isnan(column_at(column, row)) && !is_repeat) {
             mark_add(mark, column_at(trail->step, row), column_at(column, row), 0);
         }
     }

@@ -127,6 +127,14 @@ class Plots(unittest.TestCase):
             levels = {round(x * x + 3 * y * y, 1) for piece in contours for x, y in piece}
             self.assertEqual(levels, set(range(1, 16)))
 
+    def test_a_bell_gets_even_levels_and_a_valley_close_ones(self):
+        def levels(function):
+            return [float(level) for level in re.findall(r"[┤│].* (\S+\d|\d)$", self.text(f"plot {function}"), re.M)]
+
+        self.assertEqual(levels("exp(-x^2 - y^2)"), [0.8, 0.6, 0.4, 0.2])
+        valley = levels("(1 - x)^2 + 100(y - x^2)^2")
+        self.assertGreater(valley[0], 100 * valley[-1])
+
     def test_the_gradient_points_uphill(self):
         picture = self.picture(BOWL + "plot f", (-3, 3), (-3, 3), "at (1, 0.5)")
         for colour, direction in [(BLUE, math.atan2(3, 2)), (RED, math.atan2(-3, -2))]:
