@@ -249,8 +249,9 @@ static bool allocate(Stepper *stepper, const Run *run) {
     stepper->next = g_new0(double *, slots + SEEN_COUNT);
     for (int k = 0; k < slots; k++) {
         const RuleState *state = state_in(stepper, k);
-        stepper->size[k] = state ? graph_size(problem->graph, state->input) : (k == SLOT_X ? problem->size : 1);
+        stepper->size[k] = state ? graph_size(problem->graph, state->input) : 1;
     }
+    stepper->size[SLOT_X] = problem->size;
     for (int k = 1; k < 2 * slots; k++) {
         stepper->memory[k] = doubles_new(run->diag, stepper->size[k / 2]);
         if (!stepper->memory[k]) {

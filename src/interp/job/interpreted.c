@@ -100,11 +100,14 @@ static bool begin(void *state, Run *run) {
 static Array *seen_gradient(const Interpreted *self, Run *run) {
     int64_t size = run->problem->size;
     Array *gradient = array_of(run->diag, VECTOR(size), run->gradient);
-    if (gradient && self->smooth_gradient) {
+    if (!gradient) {
+        return nullptr;
+    }
+    if (self->smooth_gradient) {
         evaluator_run(self->smooth_gradient, run->x, &gradient->data);
     }
     double clip = run->options->clip;
-    double length = gradient && clip > 0 ? vector_norm(size, gradient->data) : 0;
+    double length = clip > 0 ? vector_norm(size, gradient->data) : 0;
     for (int64_t i = 0; length > clip && i < size; i++) {
         gradient->data[i] *= clip / length;
     }

@@ -23,6 +23,7 @@ typedef struct {
     double *start;
     double **inputs;
     Outcome outcome;
+    Diag diag;
     bool has_run;
 } Inner;
 
@@ -107,7 +108,8 @@ GArray *nested_operands(const Task *task) {
     return operands;
 }
 
-static bool solve_inner(Inner *inner, Diag *diag) {
+static bool solve_inner(Inner *inner) {
+    Diag *diag = &inner->diag;
     if (inner->run) {
         inner->run->diag = diag;
         return run_solve(inner->run, inner->problem.start, &inner->outcome);
@@ -123,9 +125,9 @@ static bool solve_inner(Inner *inner, Diag *diag) {
 }
 
 // Later failures may be a line search's probes, but the first is the user's to hear of.
-static void warn_of_failure(const Inner *inner, const Diag *error) {
-    Diag warning = *error;
-    if (!error->cause[0]) {
+static void warn_of_failure(const Inner *inner) {
+    Diag warning = inner->diag;
+    if (!warning.cause[0]) {
         diag_set(&warning, NO_SPAN, "the inner command ended as `%s`: %s", status_names[inner->outcome.status],
                  inner->outcome.message);
     }
@@ -143,14 +145,13 @@ static void inner_run(Callback *callback, const double *const *operands, double 
     }
     // An optimizer's body reports to the interpreter's Diag, which may be in use.
     Diag *outer = inner->entrant.in->diag;
-    Diag diag = {};
-    inner->entrant.in->diag = &diag;
+    inner->diag.cause[0] = '\0';
+    inner->entrant.in->diag = &inner->diag;
     const Outcome *outcome = &inner->outcome;
-    bool is_solved =
-        solve_inner(inner, &diag) && (status_is_success(outcome->status) || outcome->status == inner->expected);
+    bool is_solved = solve_inner(inner) && (status_is_success(outcome->status) || outcome->status == inner->expected);
     inner->entrant.in->diag = outer;
     if (!is_solved && !inner->has_run && !interrupt_pending()) {
-        warn_of_failure(inner, &diag);
+        warn_of_failure(inner);
     }
     inner->has_run = true;
     int64_t size = problem->size;

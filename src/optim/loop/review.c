@@ -173,7 +173,8 @@ static bool review_noisy(Loop *loop, Status *status) {
     bool is_due =
         options->until.given || (stops_itself && (is_first || run->steps - course->checked_at >= STEPS_BETWEEN_CHECKS));
     // In case the steps blow up later, a recent point that was no worse than the start is kept.
-    if (!options->until.given && !stops_itself && run->steps % STEPS_BETWEEN_COPIES == 0 && run->value <= course->first_value) {
+    if (!options->until.given && !stops_itself && run->steps % STEPS_BETWEEN_COPIES == 0 &&
+        run->value <= course->first_value) {
         keep_if_better(loop, &loop->best, -(double)run->steps);
     }
     if (!is_due || !(is_first || loop_ends_epoch(loop))) {
