@@ -233,7 +233,7 @@ static void visit(Split *split, NodeId id) {
     for (int k = 0; k < node->arity; k++) {
         operands[k] = whole_of(split, node->operand[k], &image->whole_round);
     }
-    image->whole = graph_keep(split->graph, id, operands, nullptr);
+    image->whole = node->arity > 0 ? graph_keep(split->graph, id, operands, nullptr) : id;
 }
 
 static int compare_sums(const void *first, const void *second) {
