@@ -228,9 +228,13 @@ static Move advance_far(Newton *self, Point *at, double fall) {
         double value = self->next.value;
         double t = probe_extend(&self->prober, at, self->step, &self->next, &ground);
         if (ground != GROUND_UNKNOWN) {
-            // The point that is kept should be of some use: one where the value has levelled off, or else a near one.
-            if (ground == GROUND_FALLS || vector_largest(n, self->next.x, nullptr) > ENDLESS) {
-                point_along(self->objective, at->x, 1, self->step, &self->next);
+            // The point that is kept should be plainly far along the way, but not at the end of the numbers.
+            double far =
+                1e6 * fmax(vector_largest(n, self->reach, nullptr), 1) / vector_largest(n, self->step, nullptr);
+            Point *trial = &self->prober.trial;
+            if (far > 1 && far < t && point_along(self->objective, at->x, far, self->step, trial) &&
+                trial->value <= value) {
+                point_copy(n, trial, &self->next);
             }
             vector_scale(n, t, self->step, self->step);
             self->course.foreseen = probe_blame(&self->prober, ground, at->x, self->step);

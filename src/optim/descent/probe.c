@@ -3,7 +3,7 @@
 #include "base/interrupt.h"
 
 constexpr int CORRECTIONS = 4;
-constexpr int BISECTIONS = 12;
+constexpr int BISECTIONS = 13;
 
 Finding probe_blame(const Prober *prober, Ground ground, const double *x, const double *direction) {
     Finding finding = {.ground = ground};
@@ -19,6 +19,8 @@ Finding probe_blame(const Prober *prober, Ground ground, const double *x, const 
     finding.heading = copysign(INFINITY, move);
     if (most < 1e-6) {
         finding.heading = fabs(from) < 1e-6 * prober->reach[finding.unknown] ? 0 : NAN;
+    } else if (ground == GROUND_FALLS && fabs(from + move) <= 1e-9 * fabs(from)) {
+        finding.heading = 0;
     }
     return finding;
 }
@@ -44,6 +46,7 @@ double probe_extend(Prober *prober, const Point *from, const double *step, Point
         double next_slope = dense_dot(n, trial->gradient, step), fall = to->value - trial->value;
         if (trial->value == -INFINITY) {
             *ground = GROUND_FALLS;
+            return next;
         }
         double grain = 100 * value_grain(to->value);
         bool is_better = fall > grain || (fall >= -grain && next_slope <= -slope);
@@ -198,11 +201,11 @@ static bool rises_smoothly(const Walker *walker, double t) {
     double level = t / 4, risen = t;
     bool has_slope = false, has_tail = false;
     for (int k = 0; k < BISECTIONS && first > 0; k++) {
-        double middle = (level + risen) / 2, rise = rise_at(walker, middle);
+        double middle = k == 0 ? t : (level + risen) / 2, rise = rise_at(walker, middle);
         double slope = clear_slope(walker) * middle;
         has_slope |=
             rise >= 0 && slope > 0 && slope >= rise / 100 && (rise == 0 || rise > 1e-3 * first || traits->saturates);
-        has_tail |= slope > 0 && rise >= 0 && rise < 1e-100;
+        has_tail |= (slope > 0 && rise >= 0 && rise < 1e-100) || (has_slope && rise > 0 && rise < 10 * walker->noise);
         *(rise == 0 ? &level : &risen) = middle;
     }
     return traits->is_piecewise ? traits->saturates && has_tail : has_slope;

@@ -36,7 +36,7 @@ typedef struct {
 Finding probe_blame(const Prober *prober, Ground ground, const double *x, const double *direction);
 
 // With `to` at from + step, moves it on to ever larger multiples of the step while the slope stays downhill, and
-// returns the multiple. Sets `ground` where that has no end.
+// returns the multiple. Sets `ground` where that has no end; the multiple may then be one where the value is -inf.
 double probe_extend(Prober *prober, const Point *from, const double *step, Point *to, Ground *ground);
 
 // GROUND_FALLS or GROUND_FADES where the value goes down along the whole ray, judged by values alone; else UNKNOWN.

@@ -21,10 +21,14 @@ static double greatest_curvature(Referee *referee, Objective *objective, const d
     return size;
 }
 
-// Rounded down to one digit.
-static NumberText round_rate(double rate) {
+// To one digit.
+static double round_down(double rate) {
     double unit = pow(10, floor(log10(rate * 1.001)));
-    return number_rounded(floor(rate * 1.001 / unit) * unit, 1);
+    return floor(rate * 1.001 / unit) * unit;
+}
+
+static NumberText round_rate(double rate) {
+    return number_rounded(round_down(rate), 1);
 }
 
 // These scale the gradient by the rate and no more, so the curvature says which rates are stable.
@@ -34,11 +38,41 @@ static bool follows_gradient(const Run *run) {
            g_strv_contains((const char *[]){"gd", "sgd", "momentum", "nesterov", "ista", "fista", nullptr}, name);
 }
 
-static void advise_on_blow_up(Run *run, double curvature) {
+// Whether plain gradient steps at this rate keep going down from the run's point, and suit the curvature where they
+// end.
+static bool descends(Referee *referee, const Run *run, double rate) {
+    Objective *objective = referee->prober.objective;
+    Point *at = &referee->ahead;
+    vector_copy(referee->prober.n, run->x, at->x);
+    bool is_falling = point_evaluate(objective, at);
+    for (int k = 0; is_falling && k < fmin(3 + 1e7 / objective_traits(objective)->work, 200); k++) {
+        double before = at->value;
+        is_falling =
+            point_along(objective, at->x, -rate, at->gradient, at) && at->value <= before + 1e-9 * fabs(before);
+    }
+    return is_falling && rate * greatest_curvature(referee, objective, at->x) < 1.9;
+}
+
+// The curvature may grow on the way, or the domain end, so the rate that suits it is tried out. nan where none works.
+static double stable_rate(Referee *referee, const Run *run, double curvature) {
+    double rate = fmin(1 / curvature, run_setting(run, "lr", INFINITY) / 2);
+    for (int k = 0; k < 12 && rate > 0 && isfinite(rate) && !interrupt_pending(); k++) {
+        if (descends(referee, run, round_down(rate))) {
+            return round_down(rate);
+        }
+        rate /= 2;
+    }
+    return NAN;
+}
+
+static void advise_on_blow_up(Referee *referee, Run *run, double curvature) {
     double rate = run_setting(run, "lr", NAN);
-    if (follows_gradient(run) && isfinite(1 / curvature) && !(rate * curvature < 1)) {
+    double stable = follows_gradient(run) ? stable_rate(referee, run, curvature) : NAN;
+    if (stable * curvature > 0.49 && !(rate * curvature < 1)) {
         run_say(run, "the rate is too large for a curvature of %s; a rate of %s would be stable here",
-                number_rounded(curvature, 3).text, round_rate(1 / curvature).text);
+                number_rounded(curvature, 3).text, round_rate(stable).text);
+    } else if (stable > 0) {
+        run_say(run, "the steps are too long; a rate of %s would be stable here", round_rate(stable).text);
     } else if (rate > 0 && g_strcmp0(run->options->optimizer.name, "newton") != 0) {
         run_say(run, "the steps are too long; try a rate of %s, or `auto`", round_rate(rate / 10).text);
     } else {
@@ -88,7 +122,7 @@ bool verdict_explain(Referee *referee, Run *run, Status *status) {
     }
     double curvature = greatest_curvature(referee, objective, run->x);
     if (*status == STATUS_DIVERGED) {
-        advise_on_blow_up(run, fmax(curvature, greatest_curvature(referee, objective, run->start)));
+        advise_on_blow_up(referee, run, fmax(curvature, greatest_curvature(referee, objective, run->start)));
     } else {
         advise_on_limit(referee, run, curvature);
     }
