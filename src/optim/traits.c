@@ -6,7 +6,7 @@
 #include <float.h>
 #include <math.h>
 
-// By position in the walk: whether the node has a slope in x. The caller frees the result.
+// By position in the walk: whether the node has a slope in x that reaches the root. The caller frees the result.
 static bool *mark_moving(const Problem *problem, const Walk *walk) {
     bool *moves = g_new0(bool, walk->count);
     for (int i = 0; i < walk->count; i++) {
@@ -16,11 +16,20 @@ static bool *mark_moving(const Problem *problem, const Walk *walk) {
             moves[i] |= moves[walk_position(walk, node->operand[k])];
         }
     }
+    g_autofree bool *matters = g_new0(bool, walk->count);
+    for (int i = walk->count - 1; i >= 0; i--) {
+        const Node *node = graph_node(problem->graph, walk->id[i]);
+        moves[i] &= matters[i] || i == walk->count - 1;
+        for (int k = 0; k < node->arity && moves[i]; k++) {
+            matters[walk_position(walk, node->operand[k])] = true;
+        }
+    }
     return moves;
 }
 
+// A test for equality only guards a point, and makes no pieces.
 static bool is_piecewise(Op op) {
-    return op_info[op].truth || (op >= OP_MAX && op <= OP_MOD) || op == OP_LARGEST || op == OP_SMALLEST ||
+    return (op >= OP_LT && op <= OP_GE) || (op >= OP_MAX && op <= OP_MOD) || op == OP_LARGEST || op == OP_SMALLEST ||
            op == OP_ARGSORT;
 }
 
@@ -100,7 +109,7 @@ typedef struct {
 } Marking;
 
 static bool rounds(Op op) {
-    bool is_exact = op == OP_NEG || op == OP_IF || op == OP_STOP || is_piecewise(op);
+    bool is_exact = op == OP_NEG || op == OP_IF || op == OP_STOP || op_info[op].truth || is_piecewise(op);
     return op_is_elementwise(op) ? !is_exact : op == OP_SUM || op == OP_CUMSUM || (op >= OP_MATMUL && op <= OP_EIGVALS);
 }
 

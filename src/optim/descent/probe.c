@@ -208,7 +208,8 @@ static bool rises_smoothly(const Walker *walker, double t) {
         has_tail |= (slope > 0 && rise >= 0 && rise < 1e-100) || (has_slope && rise > 0 && rise < 10 * walker->noise);
         *(rise == 0 ? &level : &risen) = middle;
     }
-    return traits->is_piecewise ? traits->saturates && has_tail : has_slope;
+    // Right beside a corner, the foot of a parabola is as faint as a tail.
+    return traits->is_piecewise ? traits->saturates && has_tail && fabs(t) > 1e-2 : has_slope;
 }
 
 Sight probe_both_sides(Prober *prober, Model *model, double *direction, bool by_slope, bool is_valley) {

@@ -64,6 +64,11 @@ Finding runaway_review(const Suspect *suspect, Finding finding) {
                      at->gradient, suspect->direction);
         return probe_blame(suspect->prober, GROUND_FALLS, at->x, suspect->direction);
     }
+    // A loss that has gone down to 0 by underflow is on no plateau: it has run out of digits.
+    if (finding.ground == GROUND_PLATEAU && fabs(at->value) < 1e-15 * (suspect->trail->first_value - at->value)) {
+        vector_along(suspect->model->n, at->x, -1, suspect->trail->start, suspect->direction);
+        return probe_blame(suspect->prober, GROUND_FADES, at->x, suspect->direction);
+    }
     Ground ground = GROUND_FADES;
     int64_t farthest = trail_runaway(suspect->trail, at->x, at->value, false);
     bool is_stuck = finding.ground == GROUND_ROUGH || finding.ground == GROUND_EDGE;
