@@ -60,7 +60,7 @@ class Export(unittest.TestCase):
         self.run_here("cc", "-std=c99", "-pedantic", "-O1", "-Wall", "-Wextra", "-Werror", "driver.c", "-lm")
         found = [float(line) for line in self.run_here("./a.out").stdout.split()]
         self.assertEqual(len(found), len(wanted))
-        for a, b in zip(found, wanted):
+        for a, b in zip(found, wanted, strict=True):
             self.assertAlmostEqual(a, b, delta=1e-11 * (1 + abs(b)))
 
     def test_value_and_gradient(self):

@@ -64,10 +64,11 @@ static Axes unrolled_axes(const Builder *builder, const Shape *shape) {
     }
     Axes axes = 0;
     int64_t count = 1;
-    for (int k = MIN(shape->rank, MAX_RANK) - 1; k >= 0; k--) {
+    for (int k = shape->rank - 1; k >= 0; k--) {
         int64_t extent = shape->dim[k];
+        axes <<= 1;
         if (extent == 1 || (structured && extent <= SHORT_AXIS && count * extent <= MAX_UNROLLED)) {
-            axes |= 1U << k;
+            axes |= 1;
             count *= extent;
         } else if (long_axes > 1) {
             structured = false;
