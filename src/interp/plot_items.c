@@ -350,6 +350,9 @@ static bool add_sequences(Item *item, NodeId node, const char *label) {
         return false;
     }
     int64_t rows = value_rows(value), columns = rows ? value.array->size / rows : 1;
+    if (columns == 0) {
+        return report_shown(plot, item->item, 0, rows);
+    }
     if (columns > MOST_CURVES) {
         return REFUSE(plot->in, "this would be %" PRId64 " lines, and a picture holds at most %d", columns,
                       MOST_CURVES) ||

@@ -25,6 +25,17 @@ static struct {
     CAIRO_FUNCTIONS(CAIRO_MEMBER)
 } cairo;
 
+#ifdef __SANITIZE_ADDRESS__
+// Fontconfig holds its settings by offsets, not pointers, so the leak checker takes them for lost.
+const char *__lsan_default_suppressions(void) {
+    return "leak:libfontconfig.so";
+}
+
+const char *__lsan_default_options(void) {
+    return "print_suppressions=0";
+}
+#endif
+
 static bool load_cairo(Diag *diag) {
     static Library library = {.file = "libcairo.so.2", .package = "libcairo2"};
     bool found = true;

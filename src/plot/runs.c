@@ -257,7 +257,7 @@ static void choose_steps(Axis *axis, int count, const Trail *trails) {
         }
         shortest =
             count > 1 && trail->tame_rows == trail->rows ? fmin(shortest, column_at(trail->step, settled)) : shortest;
-        longest = fmax(longest, column_at(trail->step, trail->rows - 1));
+        longest = fmax(longest, fmin(column_at(trail->step, trail->rows - 1), 0x1p53));
     }
     axis->is_log |= longest > 200 && longest > 20 * shortest;
     axis->is_whole = true;
