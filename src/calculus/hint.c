@@ -7,6 +7,7 @@
 #include "simplify/simplify.h"
 
 #include <math.h>
+#include <string.h>
 
 constexpr double CLOSE = 1e-9;
 constexpr int MOST_MATRIX_GUESSES = 40;
@@ -263,7 +264,7 @@ static bool hint_from_region(GString *out, const Mismatch *mismatch) {
     g_string_append(out, "yours is right at ");
     describe_point(out, point, &(Style){.digits = 7});
     g_string_append(out, is_about(excess, -2)
-                             ? ", but has the wrong sign here: mind that sqrt(u^2) is abs(u), which is -u where u < 0"
+                             ? ", but has the wrong sign here, as happens where an absolute value is dropped"
                              : ", but not everywhere");
     return true;
 }
@@ -290,6 +291,11 @@ static bool hint_from_algebra(GString *out, const Mismatch *mismatch) {
         if (formula_size(graph, holes.HOLE('p')) < limit) {
             limit = formula_size(graph, holes.HOLE('p'));
             say(g_string_truncate(out, 0), graph, parts[k].words, &holes);
+            // An extra negative term is a missing positive one.
+            if (k == 1 && out->str[strlen("yours has an extra term ")] == '-') {
+                holes.HOLE('p') = graph_unary(graph, OP_NEG, holes.HOLE('p'));
+                say(g_string_truncate(out, 0), graph, "yours is missing the term {P}", &holes);
+            }
         }
     }
     return true;

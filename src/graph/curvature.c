@@ -198,13 +198,14 @@ static Facts choice(const Proof *proof, const Node *node) {
     return operand(proof, node, 0).degree == 0 ? out : between(out.low, out.high);
 }
 
-// The library's `huber` is convex, though the pieces that it is written in do not show it.
+// The library's `huber` and `cross_entropy` are convex, though the way that they are written does not show it.
 static Facts called(const Proof *proof, const Node *node) {
     Facts out = operand(proof, node, 0);
-    bool convex = strcmp(node->name, "huber") == 0;
+    int sides = strcmp(node->name, "huber") == 0 ? 2 : strcmp(node->name, "cross_entropy") == 0;
+    bool convex = sides > 0;
     for (int k = 1; convex && k < node->arity; k++) {
         Facts argument = operand(proof, node, k);
-        convex = k <= 2 ? has(argument, IS_AFFINE) : argument.degree == 0 && argument.low >= 0;
+        convex = k <= sides ? has(argument, IS_AFFINE) : argument.degree == 0 && argument.low >= 0;
     }
     out.is |= when(convex, IS_CONVEX);
     return out;
