@@ -118,6 +118,7 @@ escape      \\[^\n]
 "<>"|"~="                               REFUSE("write `!=`");
 "..."|"…"                               REFUSE("a range has two dots: `1..5`");
 "s.t."                                  REFUSE("write `subject to`");
+[0-9]+("_"[0-9]+)+                      REFUSE("write the digits together, or with an exponent: `1000000` or `1e6`");
 "$"                                     REFUSE("a column is `d.name`");
 "∑"                                     REFUSE("write `sum(E for i in 1..n)`");
 {character}|.                           REFUSE(nullptr);

@@ -3,7 +3,9 @@
 #include "diff/lower.h"
 #include "graph/walk.h"
 #include "print/spell.h"
+#include "simplify/elements.h"
 #include "simplify/simplify.h"
+#include "simplify/softmax.h"
 
 // Whether every marker under the root stands on this unknown, so that no outer derivative needs it.
 static bool is_only_variable(const Graph *graph, NodeId root, NodeId unknown) {
@@ -34,15 +36,20 @@ static NodeId tidy_lower_order(Graph *graph, NodeId id, const NodeId *operands, 
     return graph_derivative(graph, inner, variable);
 }
 
-bool formula_print(Diag *diag, GString *out, Graph *graph, NodeId root, Notation notation) {
-    if (graph_node(graph, root)->has_derivative) {
-        graph_rewrite(graph, 1, &root, tidy_lower_order, diag);
+bool formula_simplified(Diag *diag, Graph *graph, NodeId *root) {
+    if (graph_node(graph, *root)->has_derivative) {
+        *root = lists_opened(graph, softmax_opened(graph, *root));
+        graph_rewrite(graph, 1, root, tidy_lower_order, diag);
     }
-    if (!lower_for_reading(diag, graph, 1, &root)) {
+    if (!lower_for_reading(diag, graph, 1, root)) {
         return false;
     }
-    root = simplify(graph, root);
-    if (!graph_check_limit(diag, graph)) {
+    *root = simplify(graph, softmax_named(graph, *root));
+    return graph_check_limit(diag, graph);
+}
+
+bool formula_print(Diag *diag, GString *out, Graph *graph, NodeId root, Notation notation) {
+    if (!formula_simplified(diag, graph, &root)) {
         return false;
     }
     formula_print_as_written(out, graph, root, notation);

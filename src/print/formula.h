@@ -11,3 +11,6 @@ typedef enum : uint8_t { NOTATION_PLAIN, NOTATION_LATEX } Notation;
 
 // Appends a node as it stands, without simplifying.
 void formula_print_as_written(GString *out, Graph *graph, NodeId root, Notation notation);
+
+// Replaces the root by the formula that formula_print would print.
+[[nodiscard]] bool formula_simplified(Diag *diag, Graph *graph, NodeId *root);

@@ -217,7 +217,9 @@ static bool check_target(Diag *diag, const Ast *target, const Ast *value) {
     if (target->kind == AST_LIST) {
         return MEND(diag, "assign one name at a time: `a = v[1]; b = v[2]`");
     }
-    return MEND(diag, "write `check %.*s = %.*s` to test that both sides agree, or `==` to compare values",
+    return MEND(diag,
+                "write `check %.*s = %.*s` to test that both sides agree, or `==` to compare values; to solve an "
+                "equation A = B, write `minimize (A - B)^2`",
                 SPAN_TEXT(target->span), SPAN_TEXT(value->span));
 }
 

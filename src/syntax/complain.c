@@ -93,6 +93,10 @@ bool complain_of_neighbour(const Filter *f) {
     }
     diag_set(diag, both, "nothing joins `%.*s` and `%.*s`", SPAN_TEXT(left), SPAN_TEXT(right));
     bool has_text = token->kind == TOKEN_TEXT || f->previous->kind == TOKEN_TEXT;
+    if (f->previous->kind == TOKEN_NAME && f->previous->name == NAME("sqrt")) {
+        return MEND(diag, "put brackets around all that is under the root: `%.*s(%.*s)`", SPAN_TEXT(left),
+                    SPAN_TEXT(right));
+    }
     if (f->previous->kind == TOKEN_NAME && token->spaced) {
         Span name = filter_span(f, f->previous);
         return has_text ? MEND(diag, "write `%.*s(%.*s)` for a call", SPAN_TEXT(name), SPAN_TEXT(right))
@@ -197,7 +201,7 @@ static const char *likely_mend(const Filter *f) {
         return bracket == IN_LIST ? "write `==` to compare, or `(a = 1, b = 2)` for a record"
                                   : "write `==` to compare; each assignment is a statement of its own";
     case TOKEN_COLON:
-        if (filter_top(f)->kind == IN_HEADER && token[1].kind != TOKEN_NUMBER) {
+        if (filter_top(f)->kind == IN_HEADER && (token[1].kind != TOKEN_NUMBER || expects(f, TOKEN_THEN))) {
             return "put the statements in braces: `{ ... }`";
         }
         return "write a range as `1..5` or `2..end`; `:` alone is a whole axis, as in `A[:, 1]`";
