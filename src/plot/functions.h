@@ -18,5 +18,7 @@
 [[nodiscard]] bool landscape_add(Figure *figure, Panel *panel, const Plotted *f);
 // The curve where the function is 0.
 [[nodiscard]] bool level_add(Figure *figure, Panel *panel, const Plotted *f);
+// The same as a dashed line, and left out where it is not in view.
+[[nodiscard]] bool boundary_add(Figure *figure, Panel *panel, const Plotted *f);
 // The gradient's arrow and the downhill one; on a surface, also the slice along each axis.
 [[nodiscard]] bool gradient_add(Figure *figure, Panel *panel, const Plotted *f, Xy at);

@@ -77,6 +77,17 @@ bool level_add(Figure *figure, Panel *panel, const Plotted *f) {
     return true;
 }
 
+bool boundary_add(Figure *figure, Panel *panel, const Plotted *f) {
+    Grid grid;
+    if (!plotted_grid(f, &panel->x, &panel->y, SIDE, &figure->arena, &grid)) {
+        return false;
+    }
+    Mark *mark = panel_add(panel, (Mark){MARK_LINE, {INK, 1.6, 0, DASH_LONG}, .label = f->label});
+    mark->label = add_contour(panel, mark, &grid, 0) ? mark->label : nullptr;
+    lay_on_surface(panel, mark);
+    return true;
+}
+
 bool level_find_range(const Plotted *f, Axis *x, Axis *y) {
     static const double reaches[] = {2, 3, 5, 10, 20, 50, 100, 300, 1000};
     constexpr double USUAL = 5;

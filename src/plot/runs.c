@@ -227,6 +227,41 @@ static bool add_backdrop(Figure *figure, const Plotted *plane, int count, const 
     return fine;
 }
 
+// Where each constraint holds with equality. A result has its two sides' difference, in one vector of all unknowns.
+static bool add_boundaries(Figure *figure, const Plotted *plane, const Trail *trail) {
+    constexpr int64_t MOST_ELEMENTS = 16;
+    Graph *graph = plane->graph;
+    Value boundaries = field_in(trail->result, "boundaries");
+    for (int k = 0; boundaries.kind == VALUE_RECORD && k < boundaries.record->count; k++) {
+        const Field *field = &boundaries.record->field[k];
+        if (field->value.kind != VALUE_FORMULA) {
+            continue;
+        }
+        NodeId root = graph_import(graph, field->value.formula->graph, field->value.formula->root);
+        g_auto(Walk) walk = graph_walk(graph, 1, &root);
+        int64_t size = graph_size(graph, root);
+        for (int i = 0; i < walk.count; i++) {
+            const Node *node = graph_node(graph, walk.id[i]);
+            if (node->op == OP_UNKNOWN && shape_size(node->shape) == 2) {
+                graph_substitute(graph, 1, &root, 1, &walk.id[i],
+                                 (NodeId[]){plotted_coordinates(plane, 0, *node->shape)});
+            } else if (node->op == OP_UNKNOWN || node->op == OP_INPUT) {
+                size = 0;
+            }
+        }
+        for (int i = 0; size <= MOST_ELEMENTS && i < size; i++) {
+            Plotted f = *plane;
+            f.root = graph_pick(graph, graph_reshape(graph, root, VECTOR(size)), 0, i);
+            f.label = size == 1 ? figure_text(figure, "%s", field->name)
+                                : figure_text(figure, "%s, element %d", field->name, i + 1);
+            if (!boundary_add(figure, &figure->panel[0], &f)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
 static void add_against_step(Panel *panel, const Trail *trail, Column column, Mark like) {
     Mark *mark = panel_add(panel, like);
     // A run that swings ever wider would hatch the whole panel, so it ends where it has left for good.
@@ -293,7 +328,8 @@ static void choose_losses(Axis *axis, int count, const Trail *trails, LossScale 
 bool trails_add(Figure *figure, const Plotted *plane, int count, const Trail *trails, LossScale scale) {
     int size = trails_size(count, trails);
     Panel *main = &figure->panel[0];
-    if (size > 0 && !add_backdrop(figure, plane, count, trails)) {
+    if ((size > 0 && !add_backdrop(figure, plane, count, trails)) ||
+        (size == 2 && !add_boundaries(figure, plane, trails))) {
         return false;
     }
     Panel *losses = size > 0 ? figure_add_panel(figure) : main;
