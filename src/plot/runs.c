@@ -115,15 +115,17 @@ void trails_reach(Panel *panel, int count, const Trail *trails) {
         axis_include(&panel->x, end - 0.4 * width);
         axis_include(&panel->x, end + 0.4 * width);
     }
+    double longest = fmax(panel->x.high - panel->x.low, panel->y.high - panel->y.low);
     for (int axis = 0; trails_size(count, trails) == 2 && axis < 2; axis++) {
-        // A straight path along one axis still has a landscape on each side.
-        Axis *own = axes[axis], *other = axes[1 - axis];
-        double length = other->high - other->low, middle = own->low / 2 + own->high / 2;
-        if (!own->is_log && own->high - own->low < 1e-6 * length) {
-            axis_include(own, middle - length / 2);
-            axis_include(own, middle + length / 2);
+        // Ranges of like size are made equal, so that shapes look right, and a straight path along one axis gets a
+        // landscape on each side. Ranges far apart are likely in different units.
+        Axis *own = axes[axis];
+        double length = own->high - own->low, middle = own->low / 2 + own->high / 2;
+        if (!own->is_log && (length < 1e-6 * longest || length > longest / 6)) {
+            axis_include(own, middle - longest / 2);
+            axis_include(own, middle + longest / 2);
         }
-        axis_settle(own, 0.22);
+        axis_settle(own, 0.2);
     }
 }
 
