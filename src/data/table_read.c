@@ -106,9 +106,10 @@ static Fault read_cells(const Reading *reading, const RowReader *reader, int64_t
     if (reader->unclosed) {
         return FAULT_QUOTE;
     }
-    const Cell *extra = reader->width > layout->columns ? &reader->cell[layout->columns] : nullptr;
-    bool is_comment = extra && !extra->quoted && slice_length(extra->text) == 1 && *extra->text.start == '#';
-    if (reader->count < layout->needed || (extra && !is_comment)) {
+    bool is_long = reader->width > layout->columns;
+    Cell extra = is_long ? reader->cell[layout->columns] : (Cell){};
+    bool is_comment = is_long && !extra.quoted && slice_length(extra.text) == 1 && *extra.text.start == '#';
+    if (reader->count < layout->needed || (is_long && !is_comment)) {
         return FAULT_WIDTH;
     }
     for (int k = 0; k < layout->columns; k++) {
