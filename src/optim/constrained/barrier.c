@@ -206,9 +206,9 @@ static bool find_direction(Diag *diag, Barrier *self, double mu, double *shift) 
     kkt->is_rough = true;
     for (int i = 0; i < nlp->m; i++) {
         self->target[i] = mu;
-        kkt->give[i] = nlp->role[i] == ROW_IDLE    ? INFINITY
-                       : nlp->role[i] == ROW_EQUAL ? 0
-                                                   : self->slack[i] / self->at.y[i];
+        if (nlp->role[i] != ROW_IDLE) {
+            kkt->give[i] = nlp->role[i] == ROW_EQUAL ? 0 : self->slack[i] / self->at.y[i];
+        }
     }
     aim(self);
     nlp_curve(nlp, self->at.x, 1, self->at.y);

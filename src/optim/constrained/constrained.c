@@ -80,8 +80,8 @@ static bool solve_in_rounds(Diag *diag, Keeper *self, const double *start, Outco
     const Problem *problem = self->examiner.problem;
     NodeId map = self->projection.map;
     bool projects = map && !self->run && suits_projection(problem, self->given);
-    if (map && !self->map && !(self->map = evaluator_new(diag, problem, 1, &map))) {
-        return false;
+    if (map && !self->map) {
+        self->map = evaluator_new(diag, problem, 1, &map);
     }
     if (!self->outer) {
         self->outer =
@@ -89,7 +89,7 @@ static bool solve_in_rounds(Diag *diag, Keeper *self, const double *start, Outco
     }
     g_auto(Pool) pool = {};
     double *inside = pool_take(diag, &pool, problem->size);
-    if (!self->outer || !inside) {
+    if (!self->outer || !inside || (map && !self->map)) {
         return false;
     }
     if (map) {

@@ -117,7 +117,11 @@ static bool walk(Polish *self, double side, bool is_convex) {
     double lowest = -self->grain;
     bool is_level = false;
     // Where it curves down there is a fall to find, however wrong the units are.
-    int first = !is_convex ? -44 : nlp->is_quadratic ? -12 : -24, last = !is_convex ? 44 : nlp->is_quadratic ? -12 : 0;
+    int first = -44, last = 44;
+    if (is_convex) {
+        first = nlp->is_quadratic ? -12 : -24;
+        last = nlp->is_quadratic ? -12 : 0;
+    }
     for (int k = first; k <= last && !interrupt_pending(); k += 2) {
         vector_along(nlp->n, self->at.x, ldexp(side, k), self->direction, self->trial.x);
         if (!return_to_rows(self)) {

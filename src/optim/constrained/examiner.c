@@ -48,6 +48,7 @@ bool examiner_begin(Diag *diag, Examiner *examiner, const double *start) {
     nlp_set_kinks(nlp, at->x);
     units_guess(nlp, at);
     units_update(nlp, at, 0);
+    nlp->first_row_unit = vector_largest(nlp->m, nlp->row_unit, nullptr);
     examiner->first_value = at->f;
     examiner->has_begun = true;
     examiner->has_verdict = false;
@@ -134,9 +135,8 @@ void examiner_tidy(Examiner *examiner, double *x) {
     for (int is_rounding = 0; is_rounding < 2; is_rounding++) {
         bool has_changed = false;
         for (int j = 0; j < size; j++) {
-            double crumb = (is_rounding ? 1e-14 : 1e-10) * nlp->unit[j], low = nlp->lower[j].at,
-                   high = nlp->upper[j].at;
-            tidy[j] = x[j] - low < crumb ? low : high - x[j] < crumb ? high : fabs(x[j]) < crumb ? 0 : x[j];
+            double crumb = (is_rounding ? 1e-14 : 1e-10) * nlp->unit[j];
+            tidy[j] = nlp_snap(nlp, j, fabs(x[j]) < crumb ? 0 : x[j], crumb);
             has_changed |= tidy[j] != x[j];
         }
         if (!has_changed) {

@@ -15,6 +15,8 @@ constexpr double LAST_LEVEL = 1e-16;
 constexpr int MOST_LEVELS = 60;
 // An unknown that grows by this factor has no limit.
 constexpr double RUNAWAY = 1e25;
+// The same, where rounding has then stopped every attempt.
+constexpr double FAR_OUT = 1e18;
 constexpr double FEASIBLE = 1e-9;
 constexpr int MOST_RESTORATIONS = 25;
 constexpr int MOST_ESCAPES = 30;
@@ -215,6 +217,12 @@ static bool give_up_attempt(Interior *self, Run *run) {
         self->attempt++;
         return begin_attempt(self, run);
     }
+    if (isfinite(self->best.f) && vector_largest(run->problem->size, self->best.x, self->first_unit) > FAR_OUT) {
+        iterate_copy(self->nlp, &self->best, &self->barrier->at);
+        self->status = STATUS_UNBOUNDED;
+        examiner_say_endless(&self->examiner, self->origin, self->best.x, self->words);
+        return true;
+    }
     self->status = STATUS_STALLED;
     g_string_assign(self->words, "no step improves the point, but it cannot be shown to be an optimum; look for a jump "
                                  "or a kink there, or try another start");
@@ -243,18 +251,37 @@ static bool act_on_spot(Interior *self, Run *run) {
     return true;
 }
 
+// A trip far out and back leaves units so large that any point would pass in them.
+static void shrink_units(Interior *self) {
+    Nlp *nlp = self->nlp;
+    Barrier *barrier = self->barrier;
+    bool has_shrunk = false;
+    for (int j = 0; j < nlp->n; j++) {
+        double size = fmax(self->first_unit[j], fabs(barrier->at.x[j]));
+        if (nlp->unit[j] > 1e3 * size) {
+            nlp->unit[j] = self->scaled_unit[j] = size;
+            has_shrunk = true;
+        }
+    }
+    if (has_shrunk) {
+        units_update(nlp, &barrier->at, DBL_MIN);
+        barrier_forget(barrier);
+    }
+}
+
 // Off the central path, the rows that count as active are just those at their limits.
 static bool try_to_finish(Interior *self, Run *run, double level, bool is_central) {
     Nlp *nlp = self->nlp;
     Polish *polish = self->polish;
     self->polished_at = self->barrier->mu;
+    shrink_units(self);
     for (int as_it_stands = 0; as_it_stands <= (level <= TEST_LEVEL); as_it_stands++) {
         iterate_copy(nlp, &self->barrier->at, &polish->at);
         for (int i = 0; i < nlp->m; i++) {
             polish->is_active[i] =
                 is_central ? barrier_is_active(self->barrier, i) : polish->at.c[i] > -1e-6 * nlp->row_unit[i];
         }
-        int changes = nlp->m < 200 ? 12 : level > 1e-10 ? 1 : 3;
+        int changes = nlp->m < 200 ? 12 : 1 + 2 * (level <= 1e-10);
         if (!(as_it_stands ? polish_test(run->diag, polish) : polish_run(run->diag, polish, changes))) {
             return false;
         }
@@ -278,7 +305,7 @@ static bool ends_at_pole(Interior *self) {
     int pressed = -1;
     for (int j = 0; j < nlp->user->size; j++) {
         double low = nlp->lower[j].at, high = nlp->upper[j].at, near = 1e-13 * self->first_unit[j];
-        edge->x[j] = edge->x[j] - low < near ? low : high - edge->x[j] < near ? high : edge->x[j];
+        edge->x[j] = nlp_snap(nlp, j, edge->x[j], near);
         pressed = (edge->x[j] == low || edge->x[j] == high) && !nlp_is_fixed(nlp, j) &&
                           (pressed < 0 || fabs(nlp->gradient[j]) > fabs(nlp->gradient[pressed]))
                       ? j
@@ -300,7 +327,9 @@ static bool after_move(Interior *self, Run *run) {
     Iterate *at = &barrier->at;
     double growth = vector_largest(nlp->n, at->x, self->first_unit), worst = restore_worst(nlp, at, nullptr);
     self->has_been_feasible |= worst <= FEASIBLE && growth < 1e3;
-    if (worst <= FEASIBLE && at->f < self->best.f) {
+    // Far out, the rows' units have grown too, and would hide a breach.
+    if (worst <= FEASIBLE && at->f < self->best.f &&
+        (growth < 1e3 || nlp_violation(nlp, at->x) <= 1e-6 * nlp->first_row_unit)) {
         iterate_copy(nlp, at, &self->best);
     }
     if (growth > RUNAWAY || at->f < -1e250) {
@@ -400,15 +429,15 @@ static StepResult step(void *interior, Run *run) {
     if (self->status != STATUS_RUNNING) {
         return STEP_STUCK;
     }
+    static bool (*const after[])(Interior *, Run *) = {
+        [STRIDE_MADE] = after_move, [STRIDE_CENTRED] = after_centring, [STRIDE_BLOCKED] = after_block};
     Stride stride = STRIDE_CENTRED;
     while (stride == STRIDE_CENTRED && self->status == STATUS_RUNNING && !interrupt_pending()) {
         stride = barrier_step(run->diag, self->barrier);
         if (stride == STRIDE_FAILED || !nlp_check(run->diag, self->nlp)) {
             return STEP_FAILED;
         }
-        if (!interrupt_pending() && !(stride == STRIDE_MADE      ? after_move
-                                      : stride == STRIDE_CENTRED ? after_centring
-                                                                 : after_block)(self, run)) {
+        if (!interrupt_pending() && !after[stride](self, run)) {
             return STEP_FAILED;
         }
     }

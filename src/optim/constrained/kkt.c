@@ -60,7 +60,8 @@ static bool lay_out(Diag *diag, Kkt *self) {
 Kkt *kkt_new(Diag *diag, Nlp *nlp) {
     Kkt *self = g_new(Kkt, 1);
     *self = (Kkt){.nlp = nlp, .is_pinned = g_new0(bool, nlp->n + 1), .place = g_new0(int, nlp->m + 1)};
-    if (lay_out(diag, self) && (self->ldl = ldl_new(diag, &self->matrix))) {
+    self->ldl = lay_out(diag, self) ? ldl_new(diag, &self->matrix) : nullptr;
+    if (self->ldl) {
         int64_t order = self->matrix.rows;
         self->give = pool_take(diag, &self->pool, nlp->m);
         pool_take_each(diag, &self->pool, order, 9,
@@ -118,17 +119,16 @@ static void assemble(Kkt *self, double shift) {
             diagonal[nlp_bounded(nlp, i)] += nlp_coefficient(nlp, i) * nlp_coefficient(nlp, i) / self->give[i];
         }
     }
-    const double *curvatures = self->is_flat ? nullptr : nlp->hessian.value, *slopes = nlp->jacobian.value;
+    const double *curvatures = nlp->hessian.value, *slopes = nlp->jacobian.value;
     for (int k = 0; k < matrix->rows; k++) {
         int first = matrix->start[k];
-        matrix->value[first] = scale[k] > 0 ? diagonal[k] * scale[k] * scale[k] : k < nlp->n ? 1 : -1;
+        double cut_off = k < nlp->n ? 1 : -1;
+        matrix->value[first] = scale[k] > 0 ? diagonal[k] * scale[k] * scale[k] : cut_off;
         for (int e = first + 1; e < matrix->start[k + 1]; e++) {
             int source = self->source[e];
             double factor = scale[k] * scale[matrix->column[e]];
-            matrix->value[e] = factor == 0  ? 0
-                               : source < 0 ? factor * slopes[~source]
-                               : curvatures ? factor * curvatures[source]
-                                            : 0;
+            double entry = source < 0 ? slopes[~source] : curvatures[source];
+            matrix->value[e] = factor == 0 || (source >= 0 && self->is_flat) ? 0 : factor * entry;
         }
     }
 }
@@ -272,15 +272,16 @@ bool kkt_solve(Kkt *kkt, const double *rx, const double *ry, double *dx, double 
     }
     for (int i = 0; i < nlp->m; i++) {
         int k = kkt->place[i];
-        dy[i] = isinf(kkt->give[i]) ? 0
-                : k >= 0            ? kkt->z[k] * kkt->scale[k]
-                                    : (nlp_coefficient(nlp, i) * dx[nlp_bounded(nlp, i)] - ry[i]) / kkt->give[i];
+        dy[i] = k >= 0 ? kkt->z[k] * kkt->scale[k] : 0;
+        if (k < 0 && isfinite(kkt->give[i])) {
+            dy[i] = (nlp_coefficient(nlp, i) * dx[nlp_bounded(nlp, i)] - ry[i]) / kkt->give[i];
+        }
     }
     return is_convex && vector_is_finite(nlp->n, dx) && vector_is_finite(nlp->m, dy);
 }
 
 bool kkt_descend(Diag *diag, Kkt *kkt, double *shift, const double *rx, const double *ry, double *dx, double *dy) {
-    double last = *shift;
+    double first = *shift > 0 ? fmax(*shift / 3, 1e-20) : 1e-5, growth = *shift > 0 ? 8 : 30;
     for (*shift = 0; *shift < 1e40 && !interrupt_pending();) {
         bool is_convex = false;
         if (!kkt_factor(diag, kkt, *shift, &is_convex)) {
@@ -289,7 +290,7 @@ bool kkt_descend(Diag *diag, Kkt *kkt, double *shift, const double *rx, const do
         if (is_convex && kkt_solve(kkt, rx, ry, dx, dy)) {
             return true;
         }
-        *shift = *shift > 0 ? *shift * (last > 0 ? 8 : 30) : last > 0 ? fmax(last / 3, 1e-20) : 1e-5;
+        *shift = *shift > 0 ? *shift * growth : first;
     }
     *shift = INFINITY;
     return true;

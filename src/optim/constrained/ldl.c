@@ -32,7 +32,7 @@ struct Ldl {
     double *diagonal, *work, *coupled;
     double *coupling; // head×tail: the inverse of L times the block between the two
     double *schur, *block, *weighted;
-    typeof(ldl_numeric) *numeric;
+    typeof(&ldl_numeric) numeric;
     Pool pool;
 };
 

@@ -13,13 +13,6 @@ constexpr double MOST_WORK_EACH_STEP = 3e8;
 constexpr double MOST_WORK_ONCE = 1e10;
 constexpr int SIZE_PROBES = 3;
 
-static NodeId add_input(Nlp *nlp, Shape shape, const double *numbers) {
-    NodeId node = graph_input(nlp->plain.graph, nullptr, shape);
-    g_array_append_val(nlp->inputs, node);
-    g_array_append_val(nlp->places, numbers);
-    return node;
-}
-
 static NodeId join_all(Graph *graph, const GArray *parts) {
     return graph_join(graph, 0, 1, (int)parts->len, (const NodeId *)parts->data);
 }
@@ -123,14 +116,9 @@ static bool nlp_init(Diag *diag, Nlp *nlp) {
     nlp->is_straight = g_new0(bool, m + 1);
     nlp->lower = g_new0(Bound, n + 1);
     nlp->upper = g_new0(Bound, n + 1);
-    Bindings given = nlp->user->inputs;
-    g_array_append_vals(nlp->inputs, given.nodes, given.count);
-    g_array_append_vals(nlp->places, (const void *)given.numbers, given.count);
-    NodeId weight = add_input(nlp, SCALAR, &nlp->weight), sizes = NO_NODE;
-    nlp->y_node = add_input(nlp, VECTOR(MAX(m, 1)), nlp->y);
-    nlp->v_node = add_input(nlp, VECTOR(n), nlp->v);
-    nlp->weighted.inputs =
-        (Bindings){(int)nlp->inputs->len, (NodeId *)nlp->inputs->data, (const double **)nlp->places->data};
+    NodeId weight = inputs_add(&nlp->inputs, &nlp->weighted, SCALAR, &nlp->weight), sizes = NO_NODE;
+    nlp->y_node = inputs_add(&nlp->inputs, &nlp->weighted, VECTOR(MAX(m, 1)), nlp->y);
+    nlp->v_node = inputs_add(&nlp->inputs, &nlp->weighted, VECTOR(n), nlp->v);
     NodeId bent = build_rows(nlp, weight, &sizes);
     nlp->objective = objective_new(&nlp->plain);
     nlp->lagrangian = objective_new(&nlp->weighted);
@@ -153,8 +141,6 @@ Nlp *nlp_new(Diag *diag, const Problem *problem, bool wants_products) {
         .is_matrix_free = wants_products,
         .plain = lifted.problem,
         .weighted = lifted.problem,
-        .inputs = g_array_new(false, false, sizeof(NodeId)),
-        .places = g_array_new(false, false, sizeof(double *)),
     };
     bool fits = rows + lifted.problem.size <= 200'000'000 ||
                 FAIL(diag, NO_SPAN, "there are more than 200 million unknowns, constraints and kinks");
@@ -179,8 +165,7 @@ void nlp_free(Nlp *nlp) {
     sparse_clear(&nlp->jacobian);
     sparse_clear(&nlp->hessian);
     lifted_clear(&nlp->lifted);
-    g_array_unref(nlp->inputs);
-    g_array_unref(nlp->places);
+    inputs_clear(&nlp->inputs);
     void *lists[] = {nlp->form, nlp->role, nlp->is_straight, nlp->lower, nlp->upper};
     for (size_t k = 0; k < G_N_ELEMENTS(lists); k++) {
         g_free(lists[k]);
@@ -290,7 +275,8 @@ void nlp_clip(const Nlp *nlp, double margin, double *x) {
     for (int j = 0; j < nlp->n; j++) {
         double low = nlp->lower[j].at, high = nlp->upper[j].at;
         double gap = margin > 0 ? margin * fmin(nlp->unit[j], high - low) : 0;
-        x[j] = x[j] < low + gap ? low + gap : x[j] > high - gap ? high - gap : x[j];
+        x[j] = x[j] > high - gap ? high - gap : x[j];
+        x[j] = x[j] < low + gap ? low + gap : x[j];
     }
 }
 

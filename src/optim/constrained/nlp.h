@@ -3,6 +3,7 @@
 #pragma once
 
 #include "optim/constrained/colouring.h"
+#include "optim/constrained/inputs.h"
 #include "optim/kinks/kinks.h"
 #include "optim/objective.h"
 
@@ -42,10 +43,11 @@ typedef struct {
 
     // What counts as a large change in each unknown, each row and the objective. All tolerances are in these units.
     double *unit, *row_unit, value_unit;
+    double first_row_unit; // the largest at the start
 
     // The rest is private.
     Problem plain, weighted;
-    GArray *inputs, *places;
+    Inputs inputs;
     NodeId rows, y_node, v_node;
     double weight, *y, *v, *curved_at, *seed, *product;
     Objective *objective, *lagrangian;
@@ -91,6 +93,14 @@ static inline bool nlp_is_inequality(const Nlp *nlp, int row) {
 
 static inline bool nlp_is_fixed(const Nlp *nlp, int unknown) {
     return nlp->lower[unknown].at == nlp->upper[unknown].at;
+}
+
+// The bound of the unknown that is within `near` of x, or else x.
+static inline double nlp_snap(const Nlp *nlp, int unknown, double x, double near) {
+    if (x - nlp->lower[unknown].at < near) {
+        return nlp->lower[unknown].at;
+    }
+    return nlp->upper[unknown].at - x < near ? nlp->upper[unknown].at : x;
 }
 
 // The unknown that a bound's row is about, and its coefficient there.

@@ -27,8 +27,8 @@ struct Outer {
     double *y, *penalty, *c; // by row; the penalty is 0 where the projection sees to it
     double room;             // the factor by which the penalties can rise before a step of `lr` is sure to overshoot
     bool *is_covered;
-    NodeId *inputs;
-    const double **places;
+    Inputs inputs;
+    NodeId y_node, penalty_node;
     Pool pool;
 };
 
@@ -37,8 +37,7 @@ void outer_free(Outer *outer) {
         run_free(outer->run);
         evaluator_free(outer->excess);
         g_free(outer->is_covered);
-        g_free(outer->inputs);
-        g_free((void *)outer->places);
+        inputs_clear(&outer->inputs);
         pool_clear(&outer->pool);
         g_free(outer);
     }
@@ -56,13 +55,8 @@ static NodeId penalty_term(Graph *graph, Op relation, NodeId c, NodeId y, NodeId
 static NodeId build_problem(Outer *self, const bool *covered) {
     const Problem *user = self->examiner->problem;
     Graph *graph = user->graph;
-    int known = user->inputs.count;
-    self->inputs = g_new(NodeId, known + 2);
-    self->places = g_new(const double *, known + 2);
-    for (int k = 0; k < known + 2; k++) {
-        self->inputs[k] = k < known ? user->inputs.nodes[k] : graph_input(graph, nullptr, VECTOR(self->rows));
-        self->places[k] = k < known ? user->inputs.numbers[k] : k == known ? self->y : self->penalty;
-    }
+    self->y_node = inputs_add(&self->inputs, &self->problem, VECTOR(self->rows), self->y);
+    self->penalty_node = inputs_add(&self->inputs, &self->problem, VECTOR(self->rows), self->penalty);
     g_autofree NodeId *excesses = g_new(NodeId, user->constraint_count);
     NodeId added = graph_number(graph, 0);
     int64_t row = 0;
@@ -72,14 +66,14 @@ static NodeId build_problem(Outer *self, const bool *covered) {
         memset(self->is_covered + row, covered && covered[k], count);
         if (!covered || !covered[k]) {
             NodeId term = penalty_term(graph, user->constraints[k].relation, excesses[k],
-                                       graph_slice(graph, self->inputs[known], 0, row, count),
-                                       graph_slice(graph, self->inputs[known + 1], 0, row, count));
+                                       graph_slice(graph, self->y_node, 0, row, count),
+                                       graph_slice(graph, self->penalty_node, 0, row, count));
             added = graph_binary(graph, OP_ADD, added, term);
         }
         row += count;
     }
     Problem *problem = &self->problem;
-    problem->inputs = (Bindings){known + 2, self->inputs, self->places};
+
     problem->objective = graph_binary(graph, OP_ADD, user->objective, added);
     problem->added = user->added ? graph_binary(graph, OP_ADD, user->added, added) : added;
     problem->residuals = NO_NODE;
@@ -91,7 +85,7 @@ static NodeId build_problem(Outer *self, const bool *covered) {
 static NodeId penalty_residuals(const Outer *self, NodeId residuals, NodeId c) {
     const Problem *user = self->examiner->problem;
     Graph *graph = user->graph;
-    NodeId y = self->inputs[user->inputs.count], penalty = self->inputs[user->inputs.count + 1];
+    NodeId y = self->y_node, penalty = self->penalty_node;
     NodeId shifted = graph_binary(graph, OP_ADD, c, graph_binary(graph, OP_DIV, y, penalty));
     NodeId weights = graph_unary(graph, OP_SQRT, graph_binary(graph, OP_DIV, penalty, graph_number(graph, 2)));
     NodeId all = graph_binary(graph, OP_MUL, weights, shifted);
@@ -124,7 +118,8 @@ Outer *outer_new(Diag *diag, Examiner *examiner, const RunOptions *options, cons
         }
         self->excess = evaluator_new(diag, user, 1, &excess);
     }
-    if (!self->excess || !(self->run = run_new(diag, &self->problem, &self->options))) {
+    self->run = self->excess ? run_new(diag, &self->problem, &self->options) : nullptr;
+    if (!self->run) {
         g_clear_pointer(&self, outer_free);
     }
     return self;
@@ -169,7 +164,7 @@ static void choose_penalties(Outer *self) {
     }
     double wanted = fmax(stiffness(self, false), nlp->value_unit / length / length), now = stiffness(self, true);
     double rate = run_setting(self->run, "lr", 0);
-    wanted = has_line_search(self) ? 10 * wanted : rate > 0 ? fmin(wanted, 0.5 / rate) : wanted;
+    wanted = has_line_search(self) ? 10 * wanted : fmin(wanted, 0.5 / rate);
     self->room = rate > 0 ? 0.5 / rate / wanted : 1;
     vector_scale(self->rows, now > 0 ? wanted / now : wanted, self->penalty, self->penalty);
 }
@@ -191,7 +186,7 @@ static void correct_multipliers(Outer *self, const double *x, Progress *progress
     progress->breach = 0;
     for (int i = 0; i < self->rows; i++) {
         double y = self->y[i] + self->penalty[i] * self->c[i];
-        y = self->is_covered[i] ? 0 : nlp->form[i] == ROW_EQUAL ? y : fmax(y, 0);
+        y = self->is_covered[i] || (nlp->form[i] != ROW_EQUAL && y < 0) ? 0 : y;
         if (y != self->y[i]) {
             double change = fabs(y - self->y[i]);
             double slope = vector_norm(sparse_length(&nlp->jacobian, i), nlp->jacobian.value + nlp->jacobian.start[i]);
@@ -221,7 +216,8 @@ static bool plan_round(Outer *self, const Outcome *so_far, int64_t first_step, c
     int64_t epoch = batches_per_epoch(self->problem.batches);
     *options = *given;
     options->until = (Until){};
-    options->resume = has_line_search(self) ? NO_VALUE : so_far->x ? so_far->state : given->resume;
+    Value state = so_far->x ? so_far->state : given->resume;
+    options->resume = has_line_search(self) ? NO_VALUE : state;
     options->steps_before += has_line_search(self) ? so_far->steps : 0;
     if (given->budget.unit == BUDGET_SECONDS) {
         options->budget.amount = fmin(given->budget.amount / ROUNDS_OF_A_BUDGET, given->budget.amount - seconds);

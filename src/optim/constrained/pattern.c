@@ -196,9 +196,14 @@ static bool flow_product(Flow *flow, const Node *node, Set *result) {
     for (int64_t i = 0; i < left->lines; i++) {
         for (int64_t j = 0; j < columns; j++) {
             note_pair(flow, is_inner ? 0 : left->whole[i], right->whole[j]);
-            result[i * columns + j] = left->numbers    ? line_union(flow, right, j, left, i, depth, scratch)
-                                      : right->numbers ? line_union(flow, left, i, right, j, depth, scratch)
-                                                       : sets_either(flow->sets, left->whole[i], right->whole[j]);
+            Set *element = &result[i * columns + j];
+            if (left->numbers) {
+                *element = line_union(flow, right, j, left, i, depth, scratch);
+            } else if (right->numbers) {
+                *element = line_union(flow, left, i, right, j, depth, scratch);
+            } else {
+                *element = sets_either(flow->sets, left->whole[i], right->whole[j]);
+            }
         }
     }
     for (int k = 0; k < 2; k++) {

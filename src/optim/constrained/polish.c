@@ -95,8 +95,10 @@ static void balance_bounds(Polish *self) {
     nlp_imbalance(nlp, self->at.y, self->rx);
     for (int j = 0; j < nlp->n; j++) {
         int lower = nlp->lower[j].row, upper = nlp->upper[j].row;
-        int row = lower >= 0 && self->is_active[lower] ? lower : upper >= 0 && self->is_active[upper] ? upper : -1;
-        row = nlp_is_fixed(nlp, j) ? (self->rx[j] > 0 ? lower : upper) : row;
+        bool is_fixed = nlp_is_fixed(nlp, j),
+             is_low = is_fixed ? self->rx[j] > 0 : lower >= 0 && self->is_active[lower];
+        int row = is_low ? lower : upper;
+        row = is_fixed || (row >= 0 && self->is_active[row]) ? row : -1;
         if (row >= 0) {
             self->at.y[row] -= self->rx[j] / nlp_coefficient(nlp, row);
         }
@@ -138,7 +140,8 @@ static double padded_terms(const Polish *self, int unknown) {
 }
 
 static double share(double part, double whole) {
-    return part == 0 ? 0 : isnan(part) ? INFINITY : fabs(part) / whole;
+    double ratio = part == 0 ? 0 : fabs(part) / whole;
+    return isnan(ratio) ? INFINITY : ratio;
 }
 
 typedef struct {
@@ -343,10 +346,19 @@ static void release_weak_rows(Polish *self, double tolerance) {
     }
 }
 
+// At the tip of a norm a lifted row has terms of any size, so the constraints as they were written have the last word.
+static bool meets_written_rows(Polish *self) {
+    Nlp *nlp = self->nlp;
+    return !nlp->lifted.start || nlp_violation(nlp, self->at.x) <= 1e-6 * nlp->first_row_unit;
+}
+
 bool polish_run(Diag *diag, Polish *polish, int changes) {
     polish->spot = SPOT_UNSETTLED;
     if (!settle(diag, polish, changes)) {
         return false;
+    }
+    if (polish->spot == SPOT_MINIMUM && !meets_written_rows(polish)) {
+        polish->spot = SPOT_UNSETTLED;
     }
     if (polish->spot != SPOT_MINIMUM) {
         return true;
@@ -365,7 +377,7 @@ bool polish_test(Diag *diag, Polish *polish) {
     if (!nlp_evaluate(nlp, at) || !nlp_differentiate(nlp, at->x) || !nlp_curve(nlp, at->x, 1, at->y)) {
         return true;
     }
-    bool holds = review(polish).padded <= LOOSE_TOLERANCE;
+    bool holds = review(polish).padded <= LOOSE_TOLERANCE && meets_written_rows(polish);
     for (int i = 0; i < nlp->m && holds; i++) {
         holds = nlp_breach(nlp, at->c, i) <= TOLERANCE * row_terms(polish, i) &&
                 fabs(at->y[i] * at->c[i]) <= TOLERANCE * polish->effect &&

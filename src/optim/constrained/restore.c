@@ -32,7 +32,10 @@ double restore_worst(const Nlp *nlp, const Iterate *at, int *row) {
 static double shortfall(const Restorer *self, const double *c, int row) {
     const Nlp *nlp = self->nlp;
     double gap = c[row] / nlp->row_unit[row];
-    return nlp->role[row] == ROW_EQUAL ? gap : nlp->role[row] == ROW_BELOW ? fmax(gap + self->inset, 0) : 0;
+    if (nlp->role[row] == ROW_BELOW) {
+        return fmax(gap + self->inset, 0);
+    }
+    return nlp->role[row] == ROW_EQUAL ? gap : 0;
 }
 
 static double misfit(const Restorer *self, const double *c) {

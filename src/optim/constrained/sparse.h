@@ -10,6 +10,7 @@ typedef struct {
     double *value;
 } Sparse;
 
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `e` is being declared.
 #define FOR_ENTRIES(e, matrix, row) for (int e = (matrix)->start[row]; (e) < (matrix)->start[(row) + 1]; (e)++)
 
 // Room for so many entries, all 0, with `start` still to be filled.

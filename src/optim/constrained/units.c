@@ -8,6 +8,10 @@ static double finite_size(double value) {
     return isfinite(value) ? fabs(value) : 0;
 }
 
+static double positive_or(double value, double otherwise) {
+    return value > 0 ? value : otherwise;
+}
+
 static double largest_effect(const Sparse *matrix, int row, const double *unit) {
     double most = 0;
     FOR_ENTRIES(e, matrix, row) {
@@ -97,12 +101,13 @@ void units_guess(Nlp *nlp, Iterate *start) {
     for (int pass = 0; pass < PASSES; pass++) {
         suggest_sizes(nlp, start, sizes);
         for (int j = 0; j < n; j++) {
-            unit[j] = isfinite(sizes[j]) && unit[j] < NEGLIGIBLE_START * sizes[j] ? sizes[j] : unit[j];
+            // A slope may be 0 but for rounding, so a suggestion counts only against a start that is tiny in itself.
+            unit[j] = isfinite(sizes[j]) && unit[j] < NEGLIGIBLE_START * fmin(sizes[j], 1e-3) ? sizes[j] : unit[j];
         }
     }
     for (int j = 0; j < n; j++) {
         double bound = fmax(finite_size(nlp->lower[j].at), finite_size(nlp->upper[j].at));
-        unit[j] = unit[j] > 0 ? unit[j] : bound > 0 ? bound : 1;
+        unit[j] = positive_or(unit[j], positive_or(bound, 1));
     }
     vector_zero(nlp->m, nlp->row_unit);
     nlp->value_unit = 0;
@@ -119,5 +124,5 @@ void units_update(Nlp *nlp, const Iterate *at, double fall) {
     // Once there are multipliers, the Hessian has the constraints in it too, and may be of any size.
     double bend = fmin(curvature_effect(nlp), fall > 0 ? nlp->value_unit : INFINITY);
     double effect = fmax(fmax(units_of_gradient(nlp), bend), fall * nlp->value_unit);
-    nlp->value_unit = effect > 0 ? effect : finite_size(at->f) > 0 ? fabs(at->f) : 1;
+    nlp->value_unit = positive_or(effect, positive_or(finite_size(at->f), 1));
 }

@@ -12,8 +12,7 @@ constexpr int64_t LAST_ADAPTATION = 500;
 typedef struct {
     Problem inner;
     RunOptions options;
-    NodeId *inputs;
-    const double **places;
+    Inputs inputs;
     Run *run;
     Outcome solution;
     Evaluator *prox;
@@ -29,8 +28,7 @@ static void release(void *admm) {
     outcome_clear(&self->solution);
     evaluator_free(self->prox);
     examiner_clear(&self->examiner);
-    g_free(self->inputs);
-    g_free((void *)self->places);
+    inputs_clear(&self->inputs);
     pool_clear(&self->pool);
     g_free(self);
 }
@@ -41,23 +39,13 @@ static bool compile(Diag *diag, Admm *self, const Problem *problem) {
     if (!proximal_split(diag, problem, &proximal)) {
         return false;
     }
-    NodeId anchor = graph_input(graph, nullptr, VECTOR(problem->size)), rho = graph_input(graph, nullptr, SCALAR);
-    int known = problem->inputs.count;
-    self->inputs = g_new(NodeId, known + 2);
-    self->places = g_new(const double *, known + 2);
-    for (int k = 0; k < known + 2; k++) {
-        self->inputs[k] = k < known ? problem->inputs.nodes[k] : k == known ? anchor : rho;
-        self->places[k] = k < known ? problem->inputs.numbers[k] : k == known ? self->anchor : &self->rho;
-    }
+    self->inner =
+        (Problem){graph, problem->x, problem->size, problem->part_count, problem->parts, .inputs = problem->inputs};
+    NodeId anchor = inputs_add(&self->inputs, &self->inner, VECTOR(problem->size), self->anchor);
+    NodeId rho = inputs_add(&self->inputs, &self->inner, SCALAR, &self->rho);
     NodeId gap = graph_binary(graph, OP_POW, graph_binary(graph, OP_SUB, problem->x, anchor), graph_number(graph, 2));
     NodeId pull = inner_product(graph, graph_binary(graph, OP_DIV, rho, graph_number(graph, 2)), gap);
-    self->inner = (Problem){graph,
-                            problem->x,
-                            problem->size,
-                            problem->part_count,
-                            problem->parts,
-                            {known + 2, self->inputs, self->places},
-                            .objective = graph_binary(graph, OP_ADD, proximal.smooth, pull)};
+    self->inner.objective = graph_binary(graph, OP_ADD, proximal.smooth, pull);
     self->options = (RunOptions){.optimizer = {&auto_method}, .step_limit = 1000};
     NodeId map = problem->projection ? problem_at(problem, problem->projection, proximal.map) : proximal.map;
     return (self->prox = evaluator_new_with(diag, problem, proximal.step, self->steps, 1, &map)) &&
@@ -121,9 +109,8 @@ static StepResult step(void *admm, Run *run) {
     run->gradient_norm = self->rho * hypot(gap, move);
     double size = fmax(vector_norm(n, self->v), vector_norm(n, run->x)), dual_size = vector_norm(n, self->u);
     if (isnan(run_setting(run, "rho", NAN)) && run->steps < LAST_ADAPTATION && dual_size > 0) {
-        double ratio = gap / size / (move / dual_size), factor = ratio > IMBALANCE       ? 2
-                                                                 : ratio < 1 / IMBALANCE ? 0.5
-                                                                                         : 1;
+        double ratio = gap / size / (move / dual_size),
+               factor = ldexp(1, (ratio > IMBALANCE) - (ratio < 1 / IMBALANCE));
         self->rho *= factor;
         vector_scale(n, 1 / factor, self->u, self->u);
     }

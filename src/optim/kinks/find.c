@@ -66,7 +66,10 @@ static Use through_factor(const Search *search, Use want, NodeId factor) {
         return WANTED_EXACT;
     }
     Bend bend = graph_bend(search->graph, factor);
-    return bend.low >= 0 ? want : bend.high <= 0 ? flipped(want) : WANTED_EXACT;
+    if (bend.low >= 0) {
+        return want;
+    }
+    return bend.high <= 0 ? flipped(want) : WANTED_EXACT;
 }
 
 // A power above 1 smooths a kink at 0 away, as in max(0, r)^2.
@@ -95,7 +98,10 @@ static Use want_of_operand(const Search *search, const Node *node, int k, Use wa
     }
     Trend trend = op_info[node->op].trend;
     bool is_step = op_is_elementwise(node->op) && !op_info[node->op].partial[0];
-    return trend == WAVERING || is_step ? WANTED_EXACT : trend == RISING ? want : flipped(want);
+    if (trend == WAVERING || is_step) {
+        return WANTED_EXACT;
+    }
+    return trend == RISING ? want : flipped(want);
 }
 
 static void pass_down(Search *search, const Node *node, Use use) {
@@ -103,14 +109,13 @@ static void pass_down(Search *search, const Node *node, Use use) {
     bool is_extreme = op_info[node->op].trend == RISING && node->op != OP_SQRT &&
                       kink_side(search->graph, node) == (use & WANTED_EXACT);
     bool is_layer = node->op == OP_MATMUL && moves(search, node->operand[0]) && moves(search, node->operand[1]);
+    Use flags = (is_extreme ? 0 : READ) | (is_layer ? IN_NETWORK : use & IN_NETWORK);
     for (int k = 0; k < (is_marker ? 1 : node->arity); k++) {
         int position = walk_position(&search->walk, node->operand[k]);
         if (!search->has_kink[position]) {
             continue;
         }
-        search->uses[position] |= is_marker ? use
-                                            : want_of_operand(search, node, k, use & WANTED_EXACT) |
-                                                  (is_extreme ? 0 : READ) | (is_layer ? IN_NETWORK : use & IN_NETWORK);
+        search->uses[position] |= is_marker ? use : want_of_operand(search, node, k, use & WANTED_EXACT) | flags;
     }
 }
 

@@ -36,8 +36,9 @@ static void *create(Run *run) {
     pool_take_each(run->diag, &self->pool, problem->size, 5,
                    (double **[]){&self->gradient, &self->next, &self->next_gradient, &self->aim, &self->steps});
     NodeId slopes[] = {problem->objective, problem_gradient(problem, split->smooth)};
-    if (self->pool.failed || !(self->slopes = evaluator_new(run->diag, problem, 2, slopes)) ||
-        !(self->map = evaluator_with_input(run->diag, problem, split->map, split->step, self->steps))) {
+    self->slopes = self->pool.failed ? nullptr : evaluator_new(run->diag, problem, 2, slopes);
+    self->map = self->slopes ? evaluator_with_input(run->diag, problem, split->map, split->step, self->steps) : nullptr;
+    if (!self->map) {
         g_clear_pointer(&self, release);
     }
     return self;
@@ -148,9 +149,8 @@ static bool find_map(Diag *diag, const Problem *problem, Proximal *split) {
     rest.objective = split->smooth;
     rest.constraint_count = 0;
     g_autoptr(GArray) kinks = kinks_find(&rest, nullptr);
-    split->map = kinks->len > 0   ? NO_NODE
-                 : projection.map ? problem_at(problem, projection.map, split->map)
-                                  : split->map;
+    NodeId map = projection.map ? problem_at(problem, projection.map, split->map) : split->map;
+    split->map = kinks->len > 0 ? NO_NODE : map;
     return true;
 }
 
