@@ -1,23 +1,19 @@
 #include "base/array.h"
 
+#include "base/memory.h"
+
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 constexpr size_t CACHE_LINE = 64;
 constexpr size_t HUGE_PAGE = 2 << 20;
-
-static double machine_bytes(void) {
-    return (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-}
 
 double *doubles_new(Diag *diag, int64_t count) {
     double wanted = (double)count * sizeof(double);
     bool large = wanted >= 2 * HUGE_PAGE;
     void *memory = nullptr;
-    // Linux grants more than it has and kills the process later, so ask first.
-    if ((large && wanted > machine_bytes()) ||
+    if (!memory_check(diag, wanted) ||
         posix_memalign(&memory, large ? HUGE_PAGE : CACHE_LINE, MAX(count, 1) * sizeof(double)) != 0) {
         diag_set(diag, NO_SPAN, "not enough memory for %" G_GINT64_FORMAT " numbers (%.3g GB)", count, wanted / 1e9);
         diag_mend(diag, "use smaller arrays, or `clear` names that are no longer needed");

@@ -201,6 +201,22 @@ static NodeId stabilise_product(Graph *graph, NodeId id) {
     return holes.HOLE('c') ? graph_binary(graph, OP_MUL, holes.HOLE('c'), square) : square;
 }
 
+// A root of squares at a point, as a length, which cannot overflow.
+static NodeId as_length(Graph *graph, NodeId id) {
+    Holes holes = {};
+
+    if (template_match(graph, "sqrt(a^2 + b^2)", id, &holes)) {
+        return template_build(graph, "hypot(a, b)", &holes, tidy);
+    }
+    bool is_length = template_match(graph, "sqrt(a^2 + c)", id, &holes) && is_positive(graph, holes.HOLE('c'), 0);
+    return is_length ? template_build(graph, "hypot(a, sqrt(c))", &holes, tidy) : id;
+}
+
+// Only where the plain form has overflowed or vanished, so that ordinary values keep their bits.
+static bool is_lost(const Node *root) {
+    return root->varies && root->has_value && (isinf(root->value) || root->value < 1e-150);
+}
+
 // An `abs` that changes nothing would leave a kink where there is none.
 static NodeId without_abs(Graph *graph, NodeId id) {
     const Node *node = graph_node(graph, id), *inner = graph_node(graph, node->operand[0]);
@@ -268,6 +284,7 @@ NodeId stabilise(Graph *graph, NodeId id) {
     case OP_COSH: return without_abs(graph, id);
     case OP_POW:
         return node_is_fixed(graph_node(graph, b)) ? stabilise_power(graph, id, a, graph_node(graph, b)->value) : id;
+    case OP_SQRT: return is_lost(node) ? as_length(graph, id) : id;
     case OP_DIV: return stabilise_quotient(graph, id);
     default: return id;
     }

@@ -85,7 +85,8 @@ static inline bool graph_is_literal(const Graph *graph, NodeId id, double value)
     return node->op == OP_NUMBER && !node->name && node->value == value;
 }
 
-// Builders cannot fail, so whatever builds in a loop asks this: it refuses a graph past MAX_NODES, and sees Ctrl-C.
+// Builders cannot fail, so whatever builds in a loop asks this: it refuses a graph past MAX_NODES or the memory,
+// and sees Ctrl-C.
 [[nodiscard]] bool graph_check_limit(Diag *diag, const Graph *graph);
 
 // Releasing a mark drops every node built since.

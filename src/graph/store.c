@@ -2,11 +2,14 @@
 #include "graph/store.h"
 
 #include "base/interrupt.h"
+#include "base/memory.h"
 
 #include <math.h>
 #include <string.h>
 
 constexpr uint32_t FIRST_BUCKETS = 64;
+// About what a pass over the graph takes for each node.
+constexpr double BYTES_PER_PASS_NODE = 160;
 
 static Node *node_at(const Graph *graph, NodeId id) {
     return (Node *)graph_node(graph, id);
@@ -50,7 +53,7 @@ bool graph_check_limit(Diag *diag, const Graph *graph) {
         return FAIL(diag, NO_SPAN, "this needs more than the limit of 10 million graph nodes") ||
                MEND(diag, "write the loop as a comprehension or on whole arrays, which take a few nodes each");
     }
-    return interrupt_check(diag);
+    return interrupt_check(diag) && memory_watch(diag, BYTES_PER_PASS_NODE * graph->count);
 }
 
 GraphMark graph_mark(const Graph *graph) {

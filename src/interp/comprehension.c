@@ -216,7 +216,7 @@ static bool gather_terms(Interp *in, const Space *space, NodeId term, bool for_s
     return node_result(in, graph_reshape(graph, roots[0], shape_insert(&shape, 0, shape_size(&indices))), out);
 }
 
-bool comprehend_at_once(Interp *in, const Ast *ast, bool for_sum, Value *out) {
+bool comprehend_at_once(Interp *in, const Ast *ast, bool for_sum, bool *is_hopeless, Value *out) {
     Scope outer = scope_enter(in);
     NodeId guard = in->guard, draw_position = in->draw_position, term = NO_NODE;
     guint checks = in->range_checks->len;
@@ -232,6 +232,12 @@ bool comprehend_at_once(Interp *in, const Ast *ast, bool for_sum, Value *out) {
     in->draw_position = draw_position;
     scope_leave(in, outer);
     interp_at(in, ast->span);
+    Shape indices = {.rank = space.rank};
+    for (int k = 0; k < space.rank; k++) {
+        indices.dim[k] = graph_size(in->graph, space.range[k]);
+    }
+    *is_hopeless = !space.mask && !shape_check_size(in->diag, &indices);
+    ok &= !*is_hopeless;
     if (ok && space.is_empty) {
         ok = node_result(in, graph_fill(in->graph, 0, VECTOR(0)), out);
     } else {

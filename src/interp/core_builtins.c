@@ -1,6 +1,7 @@
 // Built-in functions for scripts: text, arguments, assertions; and the scalar ones that are more than one operation.
 #include "interp/function.h"
 
+#include "base/memory.h"
 #include "base/number.h"
 #include "data/cell.h"
 #include "interp/data_builtins.h"
@@ -16,6 +17,11 @@ static bool append_shown(Interp *in, GString *out, Value value) {
         return false;
     }
     if (known.kind == VALUE_TEXT) {
+        // The text's buffer doubles, and is then copied.
+        size_t length = out->len + known.text->length;
+        if (length >= out->allocated_len && !memory_check(in->diag, 4.0 * (double)length)) {
+            return false;
+        }
         g_string_append_len(out, known.text->chars, (gssize)known.text->length);
     } else {
         show_value(out, known, &(Style){.digits = in->output->style.digits, .width = in->output->style.width});
@@ -191,7 +197,17 @@ static bool builtin_log(Interp *in, Arguments arguments, Value *out) {
            operate(in, OP_DIV, above, below, out);
 }
 
+static bool builtin_round(Interp *in, Arguments arguments, Value *out) {
+    if (arguments.value[1].kind == VALUE_NONE) {
+        return operate(in, OP_ROUND, arguments.value[0], NO_VALUE, out);
+    }
+    return function_call(in, library_get(in, NAME("_round_to")), 2, arguments.value, out);
+}
+
 const Builtin scalar_builtins[] = {
+    {"round", "x, digits?", builtin_round, .variant = OP_ROUND, .is_op = true,
+     .help = "The nearest whole number, or the nearest with so many decimals; halves go away from zero.",
+     .example = "round(2.5)\nround(pi, 2)"},
     {"log", "x, base?", builtin_log, .variant = OP_LOG, .is_op = true,
      .help = "The natural logarithm, or that to another base.", .example = "log(e^2)\nlog(8, 2)"},
     {"ln", "x", builtin_log, .help = "The natural logarithm, as `log`.", .example = "ln(e)"},

@@ -107,9 +107,24 @@ static bool announce_kink(Interp *in, NodeId id) {
     return false;
 }
 
+// `d/dx t^2` is 0, and likely a slip.
+static void announce_absent_variable(Interp *in, const Node *derivative) {
+    NodeId y = derivative->operand[0], variable = derivative->operand[1];
+    if (graph_node(in->graph, y)->open && !graph_depends_on(in->graph, y, variable)) {
+        Diag warning;
+        diag_set(&warning, derivative->span, "`%s` does not appear in this formula",
+                 graph_node(in->graph, variable)->name);
+        diag_mend(&warning, "its other unknowns are held constant; names differ by their letter case too");
+        in->output->warn(in->output, &warning);
+    }
+}
+
 static bool announce_leaf(void *context, Value leaf, const char *, Value *) {
     Interp *in = context;
     const Node *root = leaf.kind == VALUE_NODE ? graph_node(in->graph, leaf.node) : nullptr;
+    if (root && root->op == OP_DERIVATIVE && root->open) {
+        announce_absent_variable(in, root);
+    }
     if (!root || !root->has_derivative || root->open) {
         return true;
     }

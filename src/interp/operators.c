@@ -35,6 +35,11 @@ static bool check_spelling(Interp *in, const Ast *ast, Value left, Value right) 
     }
     g_auto(Arena) arena = {};
     const char *x = quote(&arena, ast->child[0], "A"), *y = quote(&arena, ast->child[1], "B");
+    Name name = calls ? left.function->name : nullptr;
+    if (name == NAME("min") || name == NAME("max")) {
+        return FAIL(in->diag, ast->span, "`%s` is a function of arrays, and needs brackets", name) ||
+               MEND(in->diag, "write `%s(%s)`, or to optimise `%simize %s`", name, y, name, y);
+    }
     if (calls) {
         return FAIL(in->diag, ast->span, "a function needs brackets around its argument") ||
                MEND(in->diag, "write `%s(%s)`", x, y);
@@ -58,9 +63,12 @@ static bool check_spelling(Interp *in, const Ast *ast, Value left, Value right) 
                     x, y, vector, vector);
     }
     if (b.rank > 0 && (ast->oper == OPER_SIDE_BY_SIDE || (times && is_transposed(ast->child[0])))) {
+        // A vector is its own transpose, and `(A') * B` is plainly per element.
+        bool is_vector = a.rank == 1 && ast->child[0]->kind == AST_PRIME;
+        const char *factor = is_vector ? quote(&arena, ast->child[0]->child[0], "u")
+                                       : arena_printf(&arena, is_transposed(ast->child[0]) ? "(%s)" : "%s", x);
         return REFUSE(in, "this product of two arrays could be the matrix product, or the product per element") ||
-               MEND(in->diag, "write `%s @ %s` for the first, or `%s%s%s * %s` for the second", x, y, times ? "(" : "",
-                    x, times ? ")" : "", y);
+               MEND(in->diag, "write `%s @ %s` for the first, or `%s * %s` for the second", x, y, factor, y);
     }
     return true;
 }

@@ -80,6 +80,9 @@ static bool add_term(Interp *in, const Ast *body, List *terms) {
     if (!in->tracing) {
         graph_release(in->graph, mark);
     }
+    if (!list_make_room(in->diag, terms, 1)) {
+        return false;
+    }
     list_add(terms, value_take(&term));
     return graph_check_limit(in->diag, in->graph);
 }
@@ -153,10 +156,11 @@ static bool unroll(Interp *in, const Unrolling *unrolling, int part) {
 bool eval_comprehension(Interp *in, const Ast *ast, bool for_sum, Value *out) {
     uint64_t draws = in->draws;
     bool needed_values = in->needs_values;
-    if (comprehend_at_once(in, ast, for_sum, out)) {
+    bool is_hopeless = false;
+    if (comprehend_at_once(in, ast, for_sum, &is_hopeless, out)) {
         return true;
     }
-    if (setting_must_retry(in) || !interrupt_check(in->diag)) {
+    if (setting_must_retry(in) || !interrupt_check(in->diag) || is_hopeless) {
         return false;
     }
     in->draws = draws;

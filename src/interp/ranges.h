@@ -24,7 +24,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Sequence, sequence_clear)
 
 // With `for_sum`, the result is only good for adding up: it may have more axes, and zeros for terms that are left out.
 [[nodiscard]] bool eval_comprehension(Interp *in, const Ast *ast, bool for_sum, Value *out);
-// The same with the body traced once and lifted over its indices. Where that fails, the terms are taken one by one.
-[[nodiscard]] bool comprehend_at_once(Interp *in, const Ast *ast, bool for_sum, Value *out);
+// The same with the body traced once and lifted over its indices. Where that fails, the terms are taken one by one,
+// unless there are hopelessly many.
+[[nodiscard]] bool comprehend_at_once(Interp *in, const Ast *ast, bool for_sum, bool *is_hopeless, Value *out);
 // Notes a truth value that must be false for every term of the comprehension at hand.
 void comprehension_forbid(Interp *in, NodeId wrong);

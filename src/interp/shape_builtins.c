@@ -171,6 +171,9 @@ static bool concat_lists(Interp *in, const List *parts, Value *out) {
     for (int64_t k = 0; k < parts->count; k++) {
         Sequence rows = {.count = parts->item[k].kind == VALUE_RECORD ? -1 : rows_of(in, parts->item[k]),
                          .rows = parts->item[k]};
+        if (!list_make_room(in->diag, list.list, rows.count)) {
+            return false;
+        }
         if (rows.count < 0) {
             list_add(list.list, value_copy(rows.rows));
         }

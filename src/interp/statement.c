@@ -2,6 +2,7 @@
 #include "interp/eval.h"
 
 #include "base/interrupt.h"
+#include "base/memory.h"
 #include "data/file.h"
 #include "interp/branch.h"
 #include "interp/function.h"
@@ -33,7 +34,7 @@ static bool run_pass(Interp *in, const Ast *body, GraphMark mark) {
         return false;
     }
     if (in->graph->count == mark.count) {
-        return interrupt_check(in->diag);
+        return interrupt_check(in->diag) && memory_watch(in->diag, 0);
     }
     if (!in->tracing) {
         if (!settle_locals(in)) {

@@ -48,7 +48,10 @@ static bool check_run_together(Interp *in, const Setting *setting, Name name, Sp
     for (const char *rest = g_utf8_next_char(name); *rest; rest = g_utf8_next_char(rest)) {
         Name first = name_of_length(name, rest - name);
         Name second = name_of(rest);
-        if (library_get(in, first).kind == VALUE_FUNCTION && is_unused_variable(setting, second)) {
+        Value function = library_get(in, first);
+        bool is_scalar_function = function.kind == VALUE_FUNCTION && callable_of(function)->builtin &&
+                                  callable_of(function)->builtin->is_op && first != NAME("min") && first != NAME("max");
+        if (is_scalar_function && record_find(setting->variables.record, second)) {
             return FAIL(in->diag, span, "`%s` is a new unknown, beside the function `%s` and `%s`", name, first,
                         rest) ||
                    MEND(in->diag, "for the call, write `%s(%s)`; for an unknown of its own, name it in the point",
@@ -56,6 +59,9 @@ static bool check_run_together(Interp *in, const Setting *setting, Name name, Sp
         }
         bool hides_variable = (is_unused_variable(setting, first) && g_unichar_isalpha(g_utf8_get_char(rest))) ||
                               is_unused_variable(setting, second);
+        hides_variable |=
+            (record_find(setting->variables.record, first) && (second == NAME("e") || second == NAME("pi"))) ||
+            (first == NAME("pi") && record_find(setting->variables.record, second));
         if (hides_variable || (is_factor(in, setting, first) && is_factor(in, setting, second))) {
             return FAIL(in->diag, span, "`%s` is a new unknown, beside `%s` and `%s`", name, first, rest) ||
                    MEND(in->diag, "for their product, write `%s*%s`; for an unknown of its own, name it in the point",

@@ -43,8 +43,7 @@
       .help = "The largest whole number that is not above x.") \
     X(CEIL, "ceil", 1, ceil(a), .precise = "mpfr_rint_ceil", .tame = true, .trend = RISING, \
       .help = "The smallest whole number that is not below x.") \
-    X(ROUND, "round", 1, round(a), .precise = "mpfr_rint_round", .tame = true, .trend = RISING, \
-      .help = "The nearest whole number; halves go away from zero.") \
+    X(ROUND, "round", 1, round(a), .precise = "mpfr_rint_round", .tame = true, .trend = RISING) \
     X(MOD, "mod", 2, op_mod(a, b), .partial = {"1", "-round((a - y)/b)"}, .rule = "remainder", \
       .help = "The remainder of x divided by y, with the sign of y.") \
     X(ISNAN, "isnan", 1, a != a ? 1.0 : 0.0, .truth = true, .help = "True where x is nan, as a missing cell is.") \

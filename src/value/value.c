@@ -1,6 +1,7 @@
 // Making, sharing and describing values.
 #include "value/value.h"
 
+#include "base/memory.h"
 #include "graph/walk.h"
 
 #include <string.h>
@@ -117,6 +118,11 @@ Value value_list(void) {
     List *list = g_new(List, 1);
     *list = (List){.refs = 1};
     return (Value){.kind = VALUE_LIST, .list = list};
+}
+
+bool list_make_room(Diag *diag, const List *list, int64_t more) {
+    return list->count + more <= list->capacity ||
+           memory_check(diag, 2.0 * (double)(list->count + more) * sizeof(Value));
 }
 
 void list_add(List *list, Value item) {

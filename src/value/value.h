@@ -162,6 +162,8 @@ ShapeText value_describe(Value value);
 // Lists.
 
 Value value_list(void);
+// Fails where the list could not grow by so many items.
+[[nodiscard]] bool list_make_room(Diag *diag, const List *list, int64_t more);
 // Takes the item.
 void list_add(List *list, Value item);
 
