@@ -191,10 +191,7 @@ bool refuse_name(Interp *in, const Ast *ast) {
         return MEND(in->diag, "it is a command: `%s`", command_words[command_named(name)].about.usage);
     }
     return suggestion.best ? MEND(in->diag, "did you mean `%s`?", suggestion.best)
-                           : MEND(in->diag,
-                                  NO_VALUE_MEND " (`%s = ...`), or add `at %s = ...`; a function or its derivative "
-                                                "(`f'`) is shown by its name alone",
-                                  name, name);
+                           : MEND(in->diag, NO_VALUE_MEND " (`%s = ...`), or add `at %s = ...`", name, name);
 }
 
 Local *assigned_local(Interp *in, Name name) {
