@@ -78,18 +78,26 @@ static bool goes_into(const Graph *graph, const Node *node, Index from, Index to
     return memcmp(target.at, to.at, node->shape->rank * sizeof *to.at) == 0;
 }
 
+static Op step_of(Op reduction) {
+    switch (reduction) {
+    case OP_PRODUCT: return OP_MUL;
+    case OP_LARGEST: return OP_MAX;
+    case OP_SMALLEST: return OP_MIN;
+    default: return OP_ADD;
+    }
+}
+
 static NodeId of_reduction(Picker *p, const Node *node, Index index) {
     Graph *graph = p->graph;
     const Shape *shape = graph_shape(graph, node->operand[0]);
     Op op = node->op;
-    Op combine = op == OP_PRODUCT ? OP_MUL : op == OP_LARGEST ? OP_MAX : op == OP_SMALLEST ? OP_MIN : OP_ADD;
     NodeId total = NO_NODE;
     Index from = {};
     for (bool more = shape_size(shape) > 0; more && p->steps++ < MAX_STEPS; more = shape_next_index(shape, from.at)) {
         if (goes_into(graph, node, from, index)) {
             NodeId term = element(p, node->operand[0], from);
             term = op == OP_NORM ? graph_binary(graph, OP_POW, term, graph_number(graph, 2)) : term;
-            total = combined(graph, combine, total, op == OP_LOGSUMEXP ? graph_unary(graph, OP_EXP, term) : term);
+            total = combined(graph, step_of(op), total, op == OP_LOGSUMEXP ? graph_unary(graph, OP_EXP, term) : term);
         }
     }
     total = total ? total : graph_number(graph, 0);
