@@ -35,6 +35,13 @@ static void place(Examiner *self, const double *x, Iterate *at) {
     nlp_set_kinks(self->nlp, at->x);
 }
 
+void examiner_place(Examiner *examiner, const double *x, Iterate *at) {
+    vector_copy(examiner->problem->size, x, at->x);
+    nlp_clip(examiner->nlp, 0, at->x);
+    nlp_set_kinks(examiner->nlp, at->x);
+    nlp_evaluate(examiner->nlp, at);
+}
+
 bool examiner_begin(Diag *diag, Examiner *examiner, const double *start) {
     if (!examiner_prepare(diag, examiner)) {
         return false;
@@ -43,9 +50,7 @@ bool examiner_begin(Diag *diag, Examiner *examiner, const double *start) {
     Iterate *at = &examiner->polish->at;
     place(examiner, start, at);
     examiner->crossed = nlp_begin(nlp, at);
-    vector_copy(examiner->problem->size, start, at->x);
-    nlp_clip(nlp, 0, at->x);
-    nlp_set_kinks(nlp, at->x);
+    examiner_place(examiner, start, at);
     units_guess(nlp, at);
     units_update(nlp, at, 0);
     nlp->first_row_unit = vector_largest(nlp->m, nlp->row_unit, nullptr);

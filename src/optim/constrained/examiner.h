@@ -24,6 +24,9 @@ void examiner_clear(Examiner *examiner);
 // Reads the bounds and the units. Leaves the start, moved to within the bounds, in the polish's point.
 [[nodiscard]] bool examiner_begin(Diag *diag, Examiner *examiner, const double *start);
 
+// The user's x as an evaluated point within the bounds.
+void examiner_place(Examiner *examiner, const double *x, Iterate *at);
+
 // Sets the status to CONVERGED, SADDLE or UNBOUNDED with its words, or else to RUNNING.
 [[nodiscard]] bool examiner_judge(Diag *diag, Examiner *examiner, const double *start, const double *x, Status *status,
                                   GString *words);

@@ -17,6 +17,7 @@ constexpr int MOST_LEVELS = 60;
 constexpr double RUNAWAY = 1e25;
 // The same, where rounding has then stopped every attempt.
 constexpr double FAR_OUT = 1e18;
+constexpr double RAY_TOLERANCE = 1e-10;
 constexpr double FEASIBLE = 1e-9;
 constexpr int MOST_RESTORATIONS = 25;
 constexpr int MOST_ESCAPES = 30;
@@ -321,6 +322,30 @@ static bool ends_at_pole(Interior *self) {
     return true;
 }
 
+// In a linear or quadratic programme, a ray that no row limits and along which the value falls straight is proof.
+static bool is_on_endless_ray(Interior *self) {
+    Nlp *nlp = self->nlp;
+    double *ray = self->polish->dx, *bend = self->polish->rx, slope = 0, slope_terms = 0;
+    vector_along(nlp->n, self->barrier->at.x, -1, self->origin, ray);
+    double length = vector_largest(nlp->n, ray, self->first_unit), plain_length = vector_largest(nlp->n, ray, nullptr);
+    for (int j = 0; j < nlp->n; j++) {
+        ray[j] = fabs(ray[j]) < RAY_TOLERANCE * fmin(length * self->first_unit[j], plain_length) ? 0 : ray[j];
+    }
+    for (int i = 0; i < nlp->m; i++) {
+        double rise = sparse_dot(&nlp->jacobian, i, ray);
+        double allowed = 100 * RAY_TOLERANCE * sparse_dot_sizes(&nlp->jacobian, i, ray);
+        if (nlp->role[i] != ROW_IDLE && (nlp->role[i] == ROW_EQUAL ? fabs(rise) : rise) > allowed) {
+            return false;
+        }
+    }
+    nlp_hessian_times(nlp, ray, bend);
+    for (int j = 0; j < nlp->n; j++) {
+        slope += nlp->gradient[j] * ray[j];
+        slope_terms += fabs(nlp->gradient[j] * ray[j]);
+    }
+    return slope < -1e-6 * slope_terms && dense_dot(nlp->n, ray, bend) <= -1e-3 * RAY_TOLERANCE * slope;
+}
+
 static bool after_move(Interior *self, Run *run) {
     Nlp *nlp = self->nlp;
     Barrier *barrier = self->barrier;
@@ -332,8 +357,9 @@ static bool after_move(Interior *self, Run *run) {
         (growth < 1e3 || nlp_violation(nlp, at->x) <= 1e-6 * nlp->first_row_unit)) {
         iterate_copy(nlp, at, &self->best);
     }
-    if (growth > RUNAWAY || at->f < -1e250) {
-        if (!self->has_been_feasible || worst > 1e-6 || !(at->f < self->examiner.first_value)) {
+    bool has_ray = nlp->is_quadratic && growth > 1 / RAY_TOLERANCE && is_on_endless_ray(self);
+    if (has_ray || growth > RUNAWAY || at->f < -1e250) {
+        if (!self->has_been_feasible || (!has_ray && (worst > 1e-6 || !(at->f < self->examiner.first_value)))) {
             return give_up_attempt(self, run);
         }
         self->status = STATUS_UNBOUNDED;

@@ -248,9 +248,7 @@ static bool test_feasibility(Diag *diag, Outer *self, const double *x, Progress 
                              GString *words) {
     Examiner *examiner = self->examiner;
     Iterate *at = &examiner->polish->at;
-    vector_copy(examiner->problem->size, x, at->x);
-    nlp_clip(examiner->nlp, 0, at->x);
-    nlp_set_kinks(examiner->nlp, at->x);
+    examiner_place(examiner, x, at);
     if (!restore(diag, examiner->kkt, at, 1e-10, 0, &progress->is_feasible)) {
         return false;
     }
@@ -339,6 +337,28 @@ static void resume_rows(Outer *self, Value state) {
     }
 }
 
+// Noisy steps never settle on the constraints, so the last point is moved onto them.
+static bool end_on_constraints(Diag *diag, Outer *self, Outcome *outcome, GString *words) {
+    Examiner *examiner = self->examiner;
+    Iterate *at = &examiner->polish->at;
+    if (!self->problem.batches) {
+        if (!meets_constraints(self, outcome->x)) {
+            g_string_assign(words, "the constraints are not met yet; allow more steps");
+        }
+        return true;
+    }
+    examiner_place(examiner, outcome->x, at);
+    if (!restore_nearby(diag, examiner->kkt, at)) {
+        return false;
+    }
+    vector_copy(examiner->problem->size, at->x, outcome->x);
+    outcome->value = objective_value(examiner->objective, outcome->x);
+    if (!meets_constraints(self, outcome->x)) {
+        g_string_assign(words, "no point near the last one meets the constraints");
+    }
+    return true;
+}
+
 bool outer_solve(Diag *diag, Outer *outer, const double *start, Outcome *outcome) {
     Examiner *examiner = outer->examiner;
     int64_t size = examiner->problem->size, first_step = outcome->x ? 0 : -1;
@@ -394,6 +414,9 @@ bool outer_solve(Diag *diag, Outer *outer, const double *start, Outcome *outcome
         } else if (!review_round(diag, outer, start, outcome, &progress, &status, words)) {
             return false;
         }
+    }
+    if ((status == STATUS_DONE || status == STATUS_EARLY_STOP) && !end_on_constraints(diag, outer, outcome, words)) {
+        return false;
     }
     outcome->status = status;
     g_strlcpy(outcome->message, words->str, sizeof outcome->message);
