@@ -15,6 +15,7 @@ typedef struct {
 struct Batches {
     int64_t rows, size; // both 1 where every step sees all the data
     bool shuffle;
+    bool is_random; // steps differ from the objective in more than their rows, as under dropout
     int column_count;
     const Array *const *columns; // under `mpiexec`, perhaps only the rows from `first_row` on
     int64_t first_row;

@@ -327,6 +327,9 @@ static bool build_form(Task *task, int64_t rows, BatchForm *form) {
         flatten(task, 2, nodes);
         form->objective = nodes[0];
         form->residuals = nodes[1];
+    } else if (task->batches.rows > 1 && !in->needs_values) {
+        diag_mend(in->diag, "this works on all the data but not on a batch; name every array that has a row for each "
+                            "example after `over`");
     }
     return ok;
 }
@@ -348,7 +351,7 @@ static bool build_steps(Task *task, bool asks_about_steps) {
         (rest > 0 && !build_form(task, rest, &batches->form[1]))) {
         return false;
     }
-    task->is_random = asks_about_steps;
+    batches->is_random = asks_about_steps;
     task->job.problem.batches = batches;
     return true;
 }

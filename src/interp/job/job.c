@@ -125,7 +125,7 @@ static bool solve(Task *task, Entrant *entrant, Outcome *outcome) {
     if (!solve_problem(task, problem, &options, outcome)) {
         return false;
     }
-    bool can_polish = picks_for_noise && options.budget.unit == BUDGET_NONE && !task->is_random &&
+    bool can_polish = picks_for_noise && options.budget.unit == BUDGET_NONE && !task->batches.is_random &&
                       watch.patience == 0 && problem->size <= MOST_POLISHED_UNKNOWNS;
     if (can_polish && outcome->status != STATUS_CONVERGED && outcome->status != STATUS_INTERRUPTED &&
         !polish(task, &options, outcome)) {

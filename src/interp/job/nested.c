@@ -108,20 +108,45 @@ GArray *nested_operands(const Task *task) {
     return operands;
 }
 
-static bool solve_inner(Inner *inner) {
+static bool solve_from(Inner *inner, const double *start, Outcome *outcome) {
     Diag *diag = &inner->diag;
     if (inner->run) {
         inner->run->diag = diag;
-        return run_solve(inner->run, inner->problem.start, &inner->outcome);
+        return run_solve(inner->run, start, outcome);
     }
     if (inner->keeper) {
-        return keeper_solve(diag, inner->keeper, inner->problem.start, &inner->outcome);
+        return keeper_solve(diag, inner->keeper, start, outcome);
     }
-    outcome_clear(&inner->outcome);
+    outcome_clear(outcome);
+    Problem problem = inner->problem;
+    problem.start = start;
     GraphMark mark = graph_mark(inner->problem.graph);
-    bool ok = optimize(diag, &inner->problem, &inner->options, &inner->outcome);
+    bool ok = optimize(diag, &problem, &inner->options, outcome);
     graph_release(inner->problem.graph, mark);
     return ok;
+}
+
+// The worst case over a set is often at one of two opposite edges, and which of them a start leads to changes with the
+// outer point. That would make the value jump, so `auto` also starts from across the start, and keeps the better.
+static bool solve_inner(Inner *inner) {
+    const Problem *problem = &inner->problem;
+    Outcome *first = &inner->outcome;
+    if (!solve_from(inner, problem->start, first)) {
+        return false;
+    }
+    if (inner->entrant.name != NAME("auto") || problem->constraint_count == 0 || !problem->start ||
+        inner->options.budget.unit != BUDGET_NONE || first->status != STATUS_CONVERGED) {
+        return true;
+    }
+    g_autofree double *across = g_new(double, problem->size);
+    for (int64_t i = 0; i < problem->size; i++) {
+        across[i] = 2 * problem->start[i] - first->x[i];
+    }
+    g_auto(Outcome) second = {};
+    if (solve_from(inner, across, &second) && second.status == STATUS_CONVERGED && second.value < first->value) {
+        outcome_continue(first, &second);
+    }
+    return true;
 }
 
 // Later failures may be a line search's probes, but the first is the user's to hear of.

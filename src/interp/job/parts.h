@@ -67,7 +67,6 @@ typedef struct {
     NodeId written;    // the objective over those leaves, with the user's sign
     double *start;
     Batches batches;
-    bool is_random; // steps differ from the objective in more than their rows
     Value validation;
     Watch watch;
     double began, compile_seconds_before;

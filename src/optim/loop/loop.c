@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/cluster.h"
 #include "base/interrupt.h"
+#include "exec/program.h"
 #include "optim/vector.h"
 
 #include <math.h>
@@ -11,6 +12,11 @@
 
 // A burst grows until it takes about this long, so that Ctrl-C and the clock are seen in time.
 constexpr double BURST_SECONDS = 0.005;
+
+// Waiting for the C compiler does not use up a budget of seconds.
+static double own_seconds(void) {
+    return clock_seconds() - program_compile_seconds();
+}
 
 // Under a projection, only the part of the gradient that could be followed counts.
 double loop_gradient_norm(Loop *loop) {
@@ -162,9 +168,9 @@ static bool mind_the_clock(Loop *loop) {
     bool shows = options->output && options->output->progress;
     bool saves = loop->watch && loop->watch->checkpoint;
     if (saves || options->budget.unit == BUDGET_SECONDS) {
-        course->seconds = cluster_first(clock_seconds() - course->began);
+        course->seconds = cluster_first(own_seconds() - course->began);
     } else if (shows) {
-        course->seconds = clock_seconds() - course->began;
+        course->seconds = own_seconds() - course->began;
     }
     if (shows) {
         report_progress(loop);
@@ -206,7 +212,7 @@ static void reset(Loop *loop, const double *start, Outcome *outcome) {
         .checked_at = -1,
         .next_row = run->steps,
         .burst = 1,
-        .began = clock_seconds(),
+        .began = own_seconds(),
         .validation = NAN,
     };
     outcome->history = (History){

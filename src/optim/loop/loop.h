@@ -35,6 +35,8 @@ typedef struct {
     // A noisy run's values on all the data.
     int64_t checked_at, idle_checks;
     double first_check, last_check;
+    double total_since_check; // of the steps' own values
+    int64_t averaged;         // how many points the best one is the mean of
     // When things were or are due, in steps and in seconds.
     int64_t next_row, next_trace, traced, burst;
     double began, seconds, shown_at, saved_at;

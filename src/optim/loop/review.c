@@ -19,6 +19,7 @@ constexpr int64_t STILL_STEPS = 16;
 constexpr int64_t IDLE_CHECKS = 10;
 constexpr double IDLE_GAIN = 1e-4;
 constexpr int64_t STEPS_BETWEEN_CHECKS = 20;
+constexpr int64_t STEPS_IN_A_MEAN = 100;
 constexpr int64_t STEPS_BETWEEN_COPIES = 64;
 
 static void keep_if_better(Loop *loop, Kept *kept, double score) {
@@ -140,12 +141,16 @@ static bool review_exact(Loop *loop, Status *status) {
     return !(is_due || course->is_close || starts_flat) || review_verdict(loop, false, status);
 }
 
+static bool is_gain(const Loop *loop, double value) {
+    double best = loop->best.score;
+    return !(value >= best - IDLE_GAIN * (loop->course.first_check - best));
+}
+
 // With no budget, a noisy run goes on while it gains on all the data.
 static bool review_gain(Loop *loop, Status *status) {
     Run *run = &loop->run;
     Course *course = &loop->course;
-    bool gains = !(run->value >= loop->best.score - IDLE_GAIN * (course->first_check - loop->best.score));
-    course->idle_checks = gains ? 0 : course->idle_checks + 1;
+    course->idle_checks = is_gain(loop, run->value) ? 0 : course->idle_checks + 1;
     keep_if_better(loop, &loop->best, run->value);
     if (course->idle_checks < IDLE_CHECKS) {
         return true;
@@ -163,6 +168,41 @@ static bool review_gain(Loop *loop, Status *status) {
     return true;
 }
 
+// Steps that draw at random minimise an expectation, which no one evaluation shows. So such a run goes on while the
+// mean of their values falls, and returns the mean of its points since it last did.
+static Status review_random(Loop *loop) {
+    Run *run = &loop->run;
+    Course *course = &loop->course;
+    Kept *best = &loop->best;
+    double weight = 1 / (double)++course->averaged;
+    for (int64_t i = 0; i < loop->whole->size; i++) {
+        best->x[i] = course->averaged == 1 ? run->x[i] : best->x[i] + weight * (run->x[i] - best->x[i]);
+    }
+    course->total_since_check += run->value;
+    int64_t count = run->steps - MAX(course->checked_at, course->first_step - 1);
+    if (count < STEPS_IN_A_MEAN || !loop_ends_epoch(loop)) {
+        return STATUS_RUNNING;
+    }
+    double mean = course->total_since_check / (double)count;
+    course->first_check = course->checked_at < 0 ? mean : course->first_check;
+    course->total_since_check = 0;
+    course->checked_at = run->steps;
+    course->idle_checks++;
+    if (is_gain(loop, mean)) {
+        course->idle_checks = course->averaged = 0;
+    }
+    best->score = fmin(best->score, mean);
+    if (course->idle_checks < IDLE_CHECKS) {
+        return STATUS_RUNNING;
+    }
+    run_say(
+        run,
+        "with no `for`, it stopped once its steps' values had ceased to improve, and kept the mean of the last %" PRId64
+        " points; the steps are noisy, so this is near an optimum at best",
+        course->averaged);
+    return STATUS_EARLY_STOP;
+}
+
 // A batch's value says little, so the tests see all the data, at the end of an epoch.
 static bool review_noisy(Loop *loop, Status *status) {
     Run *run = &loop->run;
@@ -170,6 +210,10 @@ static bool review_noisy(Loop *loop, Status *status) {
     const RunOptions *options = run->options;
     bool is_first = course->checked_at < 0;
     bool stops_itself = options->budget.unit == BUDGET_NONE && !(loop->validation && loop->watch->patience > 0);
+    if (stops_itself && !options->until.given && loop->whole->batches->is_random) {
+        *status = review_random(loop);
+        return true;
+    }
     bool is_due =
         options->until.given || (stops_itself && (is_first || run->steps - course->checked_at >= STEPS_BETWEEN_CHECKS));
     // In case the steps blow up later, a recent point that was no worse than the start is kept.
