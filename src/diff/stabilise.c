@@ -192,7 +192,7 @@ static NodeId stabilise_power(Graph *graph, NodeId id, NodeId base, double expon
 static NodeId stabilise_product(Graph *graph, NodeId id) {
     Holes holes = {};
     if (!template_match(graph, "a*a", id, &holes) && !template_match(graph, "c*a*a", id, &holes)) {
-        return id;
+        return switched_by_data(graph, id);
     }
     NodeId square = stabilise_power(graph, NO_NODE, holes.HOLE('a'), 2);
     if (!square) {
@@ -215,6 +215,24 @@ static NodeId as_length(Graph *graph, NodeId id) {
 // Only where the plain form has overflowed or vanished, so that ordinary values keep their bits.
 static bool is_lost(const Node *root) {
     return root->varies && root->has_value && (isinf(root->value) || root->value < 1e-150);
+}
+
+// Data that is zero switches a term off, as y does in y*log(p) and y/p, even where the other factor is infinite.
+static NodeId switched_by_data(Graph *graph, NodeId id) {
+    const Node *node = graph_node(graph, id);
+    for (int k = 0; k < (node->op == OP_MUL ? 2 : 1); k++) {
+        const Node *data = graph_node(graph, node->operand[k]), *other = graph_node(graph, node->operand[!k]);
+        bool has_pole = node->op == OP_DIV || (op_info[other->op].steep && !node_is_tame(graph, other));
+        if (data->varies || !other->varies || !has_pole || !may_hold_zero(graph, node->operand[k])) {
+            continue;
+        }
+        Holes holes = {.HOLE('c') = node->operand[k],
+                       .HOLE('u') = node->operand[!k],
+                       .HOLE('y') = id,
+                       .HOLE('p') = graph_number(graph, node->op == OP_DIV ? 0 : INFINITY)};
+        return template_build(graph, "if c == 0 and abs(u) == p then 0 else y", &holes, tidy);
+    }
+    return id;
 }
 
 // An `abs` that changes nothing would leave a kink where there is none.
@@ -285,7 +303,7 @@ NodeId stabilise(Graph *graph, NodeId id) {
     case OP_POW:
         return node_is_fixed(graph_node(graph, b)) ? stabilise_power(graph, id, a, graph_node(graph, b)->value) : id;
     case OP_SQRT: return is_lost(node) ? as_length(graph, id) : id;
-    case OP_DIV: return stabilise_quotient(graph, id);
+    case OP_DIV: stable = stabilise_quotient(graph, id); return stable == id ? switched_by_data(graph, id) : stable;
     default: return id;
     }
 }

@@ -187,6 +187,9 @@ bool refuse_name(Interp *in, const Ast *ast) {
     if (split) {
         return MEND(in->diag, "for a product, write `%.*s*%s`", split, name, name + split);
     }
+    if (name == NAME("help") || name == NAME("vars") || name == NAME("clear") || name == NAME("quit")) {
+        return MEND(in->diag, "it is a command of the REPL; outside it, `nabla --help NAME` gives help");
+    }
     if (command_named(name) != COMMAND_COUNT) {
         return MEND(in->diag, "it is a command: `%s`", command_words[command_named(name)].about.usage);
     }
