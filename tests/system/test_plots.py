@@ -173,6 +173,13 @@ class Plots(unittest.TestCase):
             self.assert_on([contour], lambda x, y, level=level: x * x + 3 * y * y - level, 0.05)
         self.assertGreater(len(picture.lines(MUTED, 0.7)), 8)
 
+    def test_constraints_are_drawn(self):
+        script = "r = minimize (x - 2)^2 + (y - 1)^2 subject to x + y <= 1, -1 <= x <= 2\nplot r"
+        slanted, low, high = self.picture(script, (-2, 3), (-2, 3)).lines(INK)
+        self.assert_on([slanted], lambda x, y: x + y - 1)
+        self.assert_on([low], lambda x, _: x + 1)
+        self.assert_on([high], lambda x, _: x - 2)
+
     def test_panels_of_a_run(self):
         for start, panels in [("5", 3), ("[1, 2]", 2), ("ones(30)", 1)]:
             text = self.text(f"plot (minimize sum(w^2) with gd(0.1) from w = {start})")

@@ -150,6 +150,18 @@ static bool add_circumstances(const Task *task, const Outcome *outcome, Record *
            value_unflatten(diag, job->trace.start, outcome->start, new_field(result, "picked_start", FIELD_SHOWN));
 }
 
+// For `plot`: each constraint's text, with the difference of its sides as a formula in the flat unknown.
+static Value boundaries_of(const Problem *problem) {
+    Value boundaries = value_record();
+    for (int k = 0; k < problem->constraint_count; k++) {
+        const Constraint *constraint = &problem->constraints[k];
+        NodeId gap = graph_binary(problem->graph, OP_SUB, constraint->left, constraint->right);
+        g_autofree char *text = g_strdup_printf("%.*s", SPAN_TEXT(constraint->span));
+        record_set(boundaries.record, text, value_formula(problem->graph, gap));
+    }
+    return boundaries;
+}
+
 bool result_make(const Task *task, const Outcome *outcome, Value *out) {
     const Job *job = &task->job;
     g_auto(Value) value = value_record();
@@ -180,6 +192,7 @@ bool result_make(const Task *task, const Outcome *outcome, Value *out) {
     }
     if (job->problem.size <= MOST_DRAWN_UNKNOWNS) {
         *new_field(result, "objective", FIELD_PRIVATE) = value_formula(job->problem.graph, task->written);
+        *new_field(result, "boundaries", FIELD_PRIVATE) = boundaries_of(&job->problem);
     }
     *out = value_take(&value);
     return true;
