@@ -5,6 +5,7 @@
 #include "graph/walk.h"
 #include "interp/eval.h"
 #include "optim/constrained/constrained.h"
+#include "optim/kinks/kinks.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -282,11 +283,40 @@ static bool inner_prepare(Task *task, Inner *inner, const GArray *operands) {
     return method->solve || inner->run;
 }
 
+// Where the optimum can rest on a kink that an outer unknown moves, the slope there is a multiplier's, not the kink's.
+static bool has_moving_kink(const Problem *problem, const GArray *operands) {
+    g_autoptr(GArray) kinks = kinks_find(problem, nullptr);
+    bool moves = false;
+    for (guint i = 0; i < kinks->len; i++) {
+        for (guint k = 0; k < operands->len && !moves; k++) {
+            NodeId operand = g_array_index(operands, NodeId, k);
+            moves = graph_node(problem->graph, operand)->varies &&
+                    graph_depends_on(problem->graph, g_array_index(kinks, Kink, i).node, operand);
+        }
+    }
+    return moves;
+}
+
+// Makes the task's problem the smooth one, in which the kinks are constraints on further unknowns.
+static bool lift_kinks(Task *task, Lifted *lifted) {
+    int64_t size = task->job.problem.size;
+    *lifted = kinks_lift(&task->job.problem);
+    double *start = doubles_new(task->in->diag, lifted->problem.size);
+    for (int64_t i = 0; start && i < lifted->problem.size; i++) {
+        start[i] = i < size ? task->start[i] : 1;
+    }
+    free(task->start);
+    task->job.problem = lifted->problem;
+    task->job.problem.start = task->start = start;
+    return start;
+}
+
 // The optimum as a node. By the envelope theorem, its first derivative is the Lagrangian's with the solution and the
 // multipliers held fixed. Each constraint's term is zero, and is there for its slope alone.
 static NodeId envelope(const Problem *problem, const GArray *operands, NodeId answer) {
     Graph *graph = problem->graph;
-    NodeId held = graph_unary(graph, OP_HELD, answer);
+    // Without HELD, any derivative is refused.
+    NodeId held = has_moving_kink(problem, operands) ? answer : graph_unary(graph, OP_HELD, answer);
     NodeId solution = graph_slice(graph, held, 0, 0, problem->size);
     NodeId value = problem_at(problem, problem->objective, solution);
     int64_t offset = problem->size;
@@ -340,10 +370,7 @@ static bool check_nested(const Task *task, const GArray *entrants) {
     return true;
 }
 
-bool nested_result(Task *task, const GArray *operands, GArray *entrants, Value *out) {
-    if (!check_nested(task, entrants)) {
-        return false;
-    }
+static bool build_result(Task *task, const GArray *operands, GArray *entrants, Value *out) {
     const Problem *problem = &task->job.problem;
     Graph *graph = problem->graph;
     Inner *inner = g_new0(Inner, 1);
@@ -366,4 +393,19 @@ bool nested_result(Task *task, const GArray *operands, GArray *entrants, Value *
     record_set(out->record, "at", at);
     record_set(out->record, "value", value_node(envelope(problem, operands, answer)));
     return true;
+}
+
+bool nested_result(Task *task, const GArray *operands, GArray *entrants, Value *out) {
+    if (!check_nested(task, entrants)) {
+        return false;
+    }
+    bool is_free =
+        g_array_index(entrants, Entrant, 0).name == NAME("auto") && task->start && task->open_point.kind == VALUE_NONE;
+    if (!is_free || !has_moving_kink(&task->job.problem, operands)) {
+        return build_result(task, operands, entrants, out);
+    }
+    Lifted lifted = {};
+    bool ok = lift_kinks(task, &lifted) && build_result(task, operands, entrants, out);
+    lifted_clear(&lifted);
+    return ok;
 }
