@@ -1,6 +1,7 @@
 // From the end of a run to its outcome.
 #include "optim/loop/loop.h"
 
+#include "graph/walk.h"
 #include "optim/vector.h"
 
 #include <inttypes.h>
@@ -14,6 +15,16 @@ static bool blame_point(Loop *loop, Diag *blame) {
     return problem_blame(blame, problem, node, run->x);
 }
 
+static bool data_holds_nan(const Problem *problem) {
+    g_auto(Walk) walk = graph_walk(problem->graph, 1, &problem->objective);
+    bool holds = false;
+    for (int i = 0; i < walk.count && !holds; i++) {
+        const Node *node = graph_node(problem->graph, walk.id[i]);
+        holds = node->op == OP_DATA && isnan(vector_norm(node->array->size, node->array->data));
+    }
+    return holds;
+}
+
 bool ending_refuse_start(Loop *loop) {
     Run *run = &loop->run;
     Diag blame = {};
@@ -23,7 +34,9 @@ bool ending_refuse_start(Loop *loop) {
     } else {
         diag_set(run->diag, blame.span, "the %s is not finite at the start: %s", what, blame.cause);
     }
-    return MEND(run->diag, "give `from` a point inside the domain");
+    return data_holds_nan(run->problem)
+               ? MEND(run->diag, "the data has missing cells; leave their rows out with `dropna`")
+               : MEND(run->diag, "give `from` a point inside the domain");
 }
 
 // What went wrong at the last point, where it is more than that the numbers grew. The caller frees it.
