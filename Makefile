@@ -16,7 +16,7 @@ endif
 # Debian's packages. Those in LOADED_PACKAGES are loaded on first use, so the linker never sees them.
 BUILD_PACKAGES := bison flex pkgconf libglib2.0-dev libjansson-dev libreadline-dev libcsv-dev libfast-float-dev \
 	librandom123-dev libmpfr-dev libcairo2-dev libsuitesparse-dev libmpich-dev
-LOADED_PACKAGES := libopenblas0 libgsl27 libmpfr6 libcairo2 libpng16-16 fonts-dejavu-core libldl2 libamd2 libcholmod3
+LOADED_PACKAGES := libopenblas0 libgsl27 libmpfr6 libcairo2 libpng16-16 fonts-dejavu-core libldl2 libamd2
 OPTIONAL_PACKAGES := mpich libmpich12
 TEST_PACKAGES := check python3 python3-numpy python3-pandas graphviz dpkg-dev patchelf git
 

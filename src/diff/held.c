@@ -80,7 +80,7 @@ static NodeId of_factor(const Pass *pass, const Node *node, int k) {
     if (!zero || shape_size(shape) == 0) {
         return NO_NODE;
     }
-    int axis = MAX(shape->rank - 1 - k, 0);
+    int axis = CLAMP(shape->rank - 1 - k, 0, MAX_RANK - 1);
     NodeId lines = graph_reduce(graph, OP_SMALLEST, graph_broadcast(graph, zero, *shape), 1U << axis);
     bool keeps_axis = shape->rank > 1 && graph_shape(graph, node->operand[!k])->rank > 1;
     return mask_of(graph, keeps_axis ? graph_insert_axis(graph, lines, axis) : lines);

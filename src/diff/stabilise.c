@@ -189,6 +189,24 @@ static NodeId stabilise_power(Graph *graph, NodeId id, NodeId base, double expon
     return square ? tidy(graph, OP_POW, square, graph_number(graph, exponent / 2), NO_NODE) : id;
 }
 
+// Data that is zero switches a term off, as y does in y*log(p) and y/p, even where the other factor is infinite.
+static NodeId switched_by_data(Graph *graph, NodeId id) {
+    const Node *node = graph_node(graph, id);
+    for (int k = 0; k < (node->op == OP_MUL ? 2 : 1); k++) {
+        const Node *data = graph_node(graph, node->operand[k]), *other = graph_node(graph, node->operand[!k]);
+        bool has_pole = node->op == OP_DIV || (op_info[other->op].steep && !node_is_tame(graph, other));
+        if (data->varies || !other->varies || !has_pole || !may_hold_zero(graph, node->operand[k])) {
+            continue;
+        }
+        Holes holes = {.HOLE('c') = node->operand[k],
+                       .HOLE('u') = node->operand[!k],
+                       .HOLE('y') = id,
+                       .HOLE('p') = graph_number(graph, node->op == OP_DIV ? 0 : INFINITY)};
+        return template_build(graph, "if c == 0 and abs(u) == p then 0 else y", &holes, tidy);
+    }
+    return id;
+}
+
 static NodeId stabilise_product(Graph *graph, NodeId id) {
     Holes holes = {};
     if (!template_match(graph, "a*a", id, &holes) && !template_match(graph, "c*a*a", id, &holes)) {
@@ -215,24 +233,6 @@ static NodeId as_length(Graph *graph, NodeId id) {
 // Only where the plain form has overflowed or vanished, so that ordinary values keep their bits.
 static bool is_lost(const Node *root) {
     return root->varies && root->has_value && (isinf(root->value) || root->value < 1e-150);
-}
-
-// Data that is zero switches a term off, as y does in y*log(p) and y/p, even where the other factor is infinite.
-static NodeId switched_by_data(Graph *graph, NodeId id) {
-    const Node *node = graph_node(graph, id);
-    for (int k = 0; k < (node->op == OP_MUL ? 2 : 1); k++) {
-        const Node *data = graph_node(graph, node->operand[k]), *other = graph_node(graph, node->operand[!k]);
-        bool has_pole = node->op == OP_DIV || (op_info[other->op].steep && !node_is_tame(graph, other));
-        if (data->varies || !other->varies || !has_pole || !may_hold_zero(graph, node->operand[k])) {
-            continue;
-        }
-        Holes holes = {.HOLE('c') = node->operand[k],
-                       .HOLE('u') = node->operand[!k],
-                       .HOLE('y') = id,
-                       .HOLE('p') = graph_number(graph, node->op == OP_DIV ? 0 : INFINITY)};
-        return template_build(graph, "if c == 0 and abs(u) == p then 0 else y", &holes, tidy);
-    }
-    return id;
 }
 
 // An `abs` that changes nothing would leave a kink where there is none.

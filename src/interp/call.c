@@ -237,9 +237,8 @@ static bool invoke(Interp *in, Call *call, Value *out) {
     if (!check_given(in, call)) {
         return false;
     }
-    return callee->definition
-               ? call_definition(in, call, out)
-               : callee->builtin->call(in, (Arguments){callee, callee->parameter_count, call->value}, out);
+    return !callee->builtin ? call_definition(in, call, out)
+                            : callee->builtin->call(in, (Arguments){callee, callee->parameter_count, call->value}, out);
 }
 
 static bool check_function(Interp *in, Value function) {

@@ -118,7 +118,7 @@ static inline double *element(const Context *context, const Ast *ast, const Valu
 static Plain walk_element(const Context *context, const Ast *ast) {
     const Value *value = ast->child[0]->kind == AST_NAME ? find(context, ast->child[0]->name) : nullptr;
     const double *number = element(context, ast, value);
-    return number ? (Plain){*number, NUMBER + value->array->truth} : (Plain){};
+    return value && number ? (Plain){*number, NUMBER + value->array->truth} : (Plain){};
 }
 
 static Plain walk_call(const Context *context, const Ast *ast) {
