@@ -195,7 +195,9 @@ static NodeId switched_by_data(Graph *graph, NodeId id) {
     for (int k = 0; k < (node->op == OP_MUL ? 2 : 1); k++) {
         const Node *data = graph_node(graph, node->operand[k]), *other = graph_node(graph, node->operand[!k]);
         bool has_pole = node->op == OP_DIV || (op_info[other->op].steep && !node_is_tame(graph, other));
-        if (data->varies || !other->varies || !has_pole || !may_hold_zero(graph, node->operand[k])) {
+        // A single number that is infinite spoils the other elements anyway.
+        bool is_per_element = shape_size(other->shape) == shape_size(node->shape);
+        if (data->varies || !other->varies || !has_pole || !is_per_element || !may_hold_zero(graph, node->operand[k])) {
             continue;
         }
         Holes holes = {.HOLE('c') = node->operand[k],

@@ -192,7 +192,7 @@ static bool make_orthogonal(int64_t n, double *w, double *vt, int64_t p, int64_t
 // Hestenes' method, which spares a small fit the loading of LAPACK. False where the matrix is singular or its squares
 // are out of range; `a` is kept for that.
 static bool jacobi_svd(int64_t n, const double *a, double *s, double *u, double *vt) {
-    double w[JACOBI_ORDER * JACOBI_ORDER];
+    double w[JACOBI_ORDER * JACOBI_ORDER] = {};
     for (int64_t i = 0; i < n * n; i++) {
         w[i] = a[i % n * n + i / n];
     }
