@@ -5,6 +5,8 @@
 
 #include <string.h>
 
+constexpr double UNCACHED_WORK = 1e6; // nanoseconds
+
 void machine_init(Machine *machine, Plan *plan, Iteration iteration, int64_t expected_runs) {
     *machine = (Machine){
         .plan = plan,
@@ -62,6 +64,8 @@ static void run_chunk(void *context, int64_t chunk, int thread) {
     if (machine->interruptible && interrupt_pending()) {
         return;
     }
+    // Data too large for the cache is read from the end where the last run stopped, which is still in it.
+    chunk = machine->backwards && loop->work >= UNCACHED_WORK ? loop->chunks - 1 - chunk : chunk;
     if (loop->native) {
         loop->native(machine->buffers, chunk);
     } else {
@@ -94,6 +98,7 @@ static void run_fill(const Machine *machine, const Fill *fill) {
 void machine_run(Machine *machine) {
     machine_warm(machine);
     machine->runs_until_hot -= machine->runs_until_hot > 0;
+    machine->backwards = !machine->backwards;
     const Plan *plan = machine->plan;
     for (const Step *step = plan->step; step < plan->step + plan->step_count; step++) {
         switch (step->kind) {

@@ -19,6 +19,7 @@ typedef struct {
     int threads; // how many have scratch
     const Kernels *kernels;
     bool interruptible; // after Ctrl-C, a run may end with its outputs unfinished
+    bool backwards;     // in every other run
     Fault fault;
     Iteration iteration;
     int64_t runs_until_hot; // below 0 once the compiler has had its turn

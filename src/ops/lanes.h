@@ -269,7 +269,7 @@ DEFINE_FOLD(MIN)
 
 // Rows of a matrix, one for each lane.
 
-#define AHEAD 16 // rows that are fetched in advance
+#define AHEAD 32 // rows that are fetched in advance
 #define ROW(l) (rows + ((l) < n ? (l) : 0) * stride)
 
 // The product of each row with a vector.
