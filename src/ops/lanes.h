@@ -269,8 +269,10 @@ DEFINE_FOLD(MIN)
 
 // Rows of a matrix, one for each lane.
 
-#define AHEAD 32 // rows that are fetched in advance
 #define ROW(l) (rows + ((l) < n ? (l) : 0) * stride)
+
+// Later rows are fetched in advance, half by each function below, which keeps memory busy all through a loop with both.
+#define FETCH_AHEAD(l, half) ((l) % 2 == (half) ? __builtin_prefetch(ROW(l) + k + 32 * stride) : (void)0)
 
 // The product of each row with a vector.
 LANE_FUNCTION Lanes lanes_dot(const double *rows, long stride, long n, const double *vector, long length) {
@@ -278,8 +280,7 @@ LANE_FUNCTION Lanes lanes_dot(const double *rows, long stride, long n, const dou
     long k = 0;
     for (; k + LANES <= length; k += LANES) {
         Lanes factor = lanes_load(vector + k, 1, LANES);
-#define DOT_WHOLE(l) \
-    sum[l] += factor * lanes_load(ROW(l) + k, 1, LANES), __builtin_prefetch(ROW(l) + k + AHEAD * stride)
+#define DOT_WHOLE(l) sum[l] += factor * lanes_load(ROW(l) + k, 1, LANES), FETCH_AHEAD(l, 0)
         EACH_LANE(DOT_WHOLE);
     }
     if (k < length) {
@@ -292,7 +293,7 @@ LANE_FUNCTION Lanes lanes_dot(const double *rows, long stride, long n, const dou
 
 // Adds each row, times its lane of `weights`, to a vector.
 LANE_FUNCTION void lanes_spread(const double *rows, long stride, long n, double *vector, long length, Lanes weights) {
-#define SPREAD(l) sum = (l) < n ? sum + weights[l] * lanes_load(ROW(l) + k, 1, width) : sum
+#define SPREAD(l) FETCH_AHEAD(l, 1), sum = (l) < n ? sum + weights[l] * lanes_load(ROW(l) + k, 1, width) : sum
 #define SPREAD_ROWS(count)   \
     long width = count;      \
     Lanes sum = lanes_of(0); \
