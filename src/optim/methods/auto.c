@@ -12,6 +12,7 @@ constexpr double NEWTON_WORK = 3e7;
 // The same for Levenberg-Marquardt.
 constexpr int64_t MARQUARDT_UNKNOWNS = 150;
 constexpr int64_t MARQUARDT_STEPS = 2000;
+constexpr int64_t CREEPING_STEPS = 500;
 // L-BFGS gives way where the unknowns' scales differ widely, which is looked at after this many steps, and four times
 // as many.
 constexpr int64_t FIRST_SCALING = 200;
@@ -275,6 +276,13 @@ static Move review_attempt(Pilot *self, Run *run, Point *at, Move move) {
     return begin_newton(self, run) ? MOVE_MADE : MOVE_FAILED;
 }
 
+// A model with more unknowns than its data settles fits it ever better and ever more slowly, with no end in sight.
+static bool is_creeping(const Pilot *self, const Run *run) {
+    return self->first_phase == PHASE_MARQUARDT && run->options->budget.unit == BUDGET_NONE &&
+           self->steps >= MARQUARDT_STEPS + CREEPING_STEPS && run->value >= 0 &&
+           run->value < 1e-8 * self->trail.first_value;
+}
+
 static StepResult step(void *pilot, Run *run) {
     Pilot *self = pilot;
     Point at = run_point(run);
@@ -282,13 +290,21 @@ static StepResult step(void *pilot, Run *run) {
         pace_note(&self->pace, self->steps, run->move, vector_norm(self->n, run->x));
     }
     trail_note(&self->trail, run->x, run->value);
-    Move move = self->has_returned ? MOVE_NONE : review_attempt(self, run, &at, pilot_move(self, run, &at));
+    Move move = self->has_returned || is_creeping(self, run)
+                    ? MOVE_NONE
+                    : review_attempt(self, run, &at, pilot_move(self, run, &at));
     self->steps += move == MOVE_MADE;
     return stepping_result(run, &at, move);
 }
 
 static bool judge(void *pilot, Run *run, bool last, Status *status) {
     Pilot *self = pilot;
+    if (last && is_creeping(self, run)) {
+        *status = STATUS_STALLED;
+        run_say(run, "the value is all but 0 and still creeps down, as where the data does not settle the unknowns; "
+                     "say what is enough with `until value < ...`, or add a penalty");
+        return true;
+    }
     *status = last ? words_for_finding(run, self->finding, self->newton, &self->pace) : STATUS_RUNNING;
     int64_t runaway =
         !last && self->steps >= run->most_steps ? trail_runaway(&self->trail, run->x, run->value, false) : -1;
