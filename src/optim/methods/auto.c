@@ -12,6 +12,8 @@ constexpr double NEWTON_WORK = 3e7;
 // The same for Levenberg-Marquardt.
 constexpr int64_t MARQUARDT_UNKNOWNS = 150;
 constexpr int64_t MARQUARDT_STEPS = 2000;
+// With more unknowns than this, steps are too dear to follow a creep for long.
+constexpr int64_t CREEPING_UNKNOWNS = 10;
 constexpr int64_t CREEPING_STEPS = 500;
 // L-BFGS gives way where the unknowns' scales differ widely, which is looked at after this many steps, and four times
 // as many.
@@ -278,9 +280,9 @@ static Move review_attempt(Pilot *self, Run *run, Point *at, Move move) {
 
 // A model with more unknowns than its data settles fits it ever better and ever more slowly, with no end in sight.
 static bool is_creeping(const Pilot *self, const Run *run) {
-    return self->first_phase == PHASE_MARQUARDT && run->options->budget.unit == BUDGET_NONE &&
-           self->steps >= MARQUARDT_STEPS + CREEPING_STEPS && run->value >= 0 &&
-           run->value < 1e-8 * self->trail.first_value;
+    return self->first_phase == PHASE_MARQUARDT && self->n > CREEPING_UNKNOWNS &&
+           run->options->budget.unit == BUDGET_NONE && self->steps >= MARQUARDT_STEPS + CREEPING_STEPS &&
+           run->value >= 0 && run->value < 1e-8 * self->trail.first_value;
 }
 
 static StepResult step(void *pilot, Run *run) {
