@@ -62,13 +62,15 @@ FOR_EACH_CPU static double add_dot(int64_t n, double *restrict x, double t, cons
                 sums[k] += x[i + k] * w[i + k];
             }
         }
+#pragma omp simd reduction(+ : total)
         for (int k = 0; k < SUMS / 4; k++) {
             total += (sums[k] + sums[k + SUMS / 4]) + (sums[k + SUMS / 2] + sums[k + 3 * SUMS / 4]);
         }
     }
-    for (; i < n; i++) {
-        x[i] += t * v[i];
-        total += x[i] * w[i];
+#pragma omp simd reduction(+ : total)
+    for (int64_t j = i; j < n; j++) {
+        x[j] += t * v[j];
+        total += x[j] * w[j];
     }
     return total;
 }
@@ -107,12 +109,17 @@ double vector_norm(int64_t size, const double *a) {
     return keeps_its_digits(sum) || isnan(sum) ? sqrt(sum) : careful_distance(size, a, nullptr);
 }
 
-double vector_distance(int64_t size, const double *a, const double *b) {
+FOR_EACH_CPU static double squared_distance(int64_t size, const double *a, const double *b) {
     double sum = 0;
 #pragma omp simd reduction(+ : sum)
     for (int64_t i = 0; i < size; i++) {
         sum += (a[i] - b[i]) * (a[i] - b[i]);
     }
+    return sum;
+}
+
+double vector_distance(int64_t size, const double *a, const double *b) {
+    double sum = squared_distance(size, a, b);
     return keeps_its_digits(sum) || isnan(sum) ? sqrt(sum) : careful_distance(size, a, b);
 }
 
