@@ -30,6 +30,14 @@ bool condition_of(Interp *in, Value value, Condition *out) {
     return true;
 }
 
+bool eval_condition(Interp *in, const Ast *ast, Value *value, Condition *out) {
+    if (!eval(in, ast, value)) {
+        return false;
+    }
+    interp_at(in, ast->span);
+    return condition_of(in, *value, out);
+}
+
 NodeId guard_enter(Interp *in, NodeId condition, bool holds) {
     NodeId outer = in->guard;
     if (condition) {
@@ -189,11 +197,7 @@ static bool is_at_seam(const Interp *in, Value condition) {
 bool eval_if(Interp *in, const Ast *ast, Value *out) {
     g_auto(Value) test = NO_VALUE;
     Condition condition;
-    if (!eval(in, ast->child[0], &test)) {
-        return false;
-    }
-    interp_at(in, ast->child[0]->span);
-    if (!condition_of(in, test, &condition)) {
+    if (!eval_condition(in, ast->child[0], &test, &condition)) {
         return false;
     }
     if (condition.node) {

@@ -99,11 +99,7 @@ static bool unroll_filter(Interp *in, const Unrolling *unrolling, int part) {
     const Ast *filter = unrolling->ast->child[part];
     g_auto(Value) test = NO_VALUE;
     Condition condition;
-    if (!eval(in, filter, &test)) {
-        return false;
-    }
-    interp_at(in, filter->span);
-    if (!condition_of(in, test, &condition)) {
+    if (!eval_condition(in, filter, &test, &condition)) {
         return false;
     }
     if (!condition.node) {

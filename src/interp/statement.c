@@ -72,11 +72,7 @@ static bool execute_while(Interp *in, const Ast *ast) {
     while (true) {
         g_auto(Value) test = NO_VALUE;
         Condition condition;
-        if (!eval(in, ast->child[0], &test)) {
-            return false;
-        }
-        interp_at(in, ast->child[0]->span);
-        if (!condition_of(in, test, &condition)) {
+        if (!eval_condition(in, ast->child[0], &test, &condition)) {
             return false;
         }
         if (condition.node && graph_shape(in->graph, condition.node)->rank > 0) {

@@ -62,7 +62,7 @@ static void remove_folder(const char *folder) {
     g_rmdir(folder);
 }
 
-static void *compile_in(const char *folder, const char *text, bool contract, int64_t deadline) {
+static void *compile_in(const char *folder, const char *text, bool contract, bool has_loops, int64_t deadline) {
     g_autofree char *source = g_build_filename(folder, "plan.c", nullptr);
     g_autofree char *library = g_build_filename(folder, "plan.so", nullptr);
     if (!g_file_set_contents_full(source, text, -1, G_FILE_SET_CONTENTS_NONE, 0600, nullptr)) {
@@ -71,7 +71,8 @@ static void *compile_in(const char *folder, const char *text, bool contract, int
     char *rounding = contract ? "-ffp-contract=fast" : "-ffp-contract=off";
     // clang-format off
     char *arguments[] = {
-        "cc", "-O2", "-march=native", "-fno-math-errno", "-fno-trapping-math", rounding,
+        "cc", has_loops ? "-O2" : "-O1", "-fexpensive-optimizations",
+        "-march=native", "-fno-math-errno", "-fno-trapping-math", rounding,
 #ifdef __x86_64__
         "-mprefer-vector-width=512", "--param=avoid-fma-max-bits=0",
 #endif
@@ -82,13 +83,13 @@ static void *compile_in(const char *folder, const char *text, bool contract, int
     return child && succeeds_by(child, deadline) ? dlopen(library, RTLD_NOW | RTLD_LOCAL) : nullptr;
 }
 
-void *cc_load(const char *text, bool contract, double seconds) {
+void *cc_load(const char *text, bool contract, bool has_loops, double seconds) {
     pthread_mutex_lock(&lock);
     int64_t start = g_get_monotonic_time();
     g_autofree char *folder = given_up ? nullptr : g_dir_make_tmp("nabla-XXXXXX", nullptr);
     void *library = nullptr;
     if (folder) {
-        library = compile_in(folder, text, contract, start + (int64_t)(seconds * G_USEC_PER_SEC));
+        library = compile_in(folder, text, contract, has_loops, start + (int64_t)(seconds * G_USEC_PER_SEC));
         remove_folder(folder);
         given_up = !library && !interrupt_pending();
         microseconds_spent += g_get_monotonic_time() - start;

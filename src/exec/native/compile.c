@@ -130,7 +130,7 @@ void native_compile(Native *native, Plan *plan, Iteration iteration) {
     g_autoptr(GString) text = g_string_new((const char *)prelude);
     write_plan(text, plan, iteration, least);
     double patience = 5 + 50 * bargain_of(plan, least).cost / 1e9;
-    native->library = cc_load(text->str, !plan->exact, patience);
+    native->library = cc_load(text->str, !plan->exact, !iterates_natively(plan, iteration), patience);
     typeof(&apply) *host = native->library ? dlsym(native->library, "nabla_apply") : nullptr;
     if (!host) {
         return;

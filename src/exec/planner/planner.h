@@ -86,6 +86,8 @@ typedef struct {
 
 // prepare.c: rewrites the roots into the forms that the later passes know.
 void prepare_roots(Graph *graph, const PlanRequest *request, NodeId *roots);
+// Reorders the products of a small step, so that it waits less for its own results.
+void shorten_chains(Graph *graph, int count, NodeId *roots);
 
 // items.c: decides what is fused and what goes through memory.
 void items_build(Planner *planner, const NodeId *roots);

@@ -94,4 +94,7 @@ static NodeId prepare_node(Graph *graph, NodeId id, const NodeId *operands, void
 
 void prepare_roots(Graph *graph, const PlanRequest *request, NodeId *roots) {
     graph_rewrite(graph, request->output_count, roots, prepare_node, (void *)request);
+    if (request->is_step) {
+        shorten_chains(graph, request->output_count, roots);
+    }
 }
