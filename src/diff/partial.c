@@ -2,6 +2,7 @@
 #include "diff/rules.h"
 
 #include "diff/tidy.h"
+#include "graph/affine.h"
 #include "graph/tame.h"
 
 bool rule_exists(const Node *node, int k) {
@@ -51,12 +52,25 @@ static NodeId mask_of_infinite_factor(Graph *graph, const Node *node, int k) {
     return graph_is_tame(graph, other) ? NO_NODE : mask_of_infinite(graph, other);
 }
 
+// A comparison of row numbers with column numbers, as in `tril` and causal attention. It holds on the diagonal, so it
+// would switch nothing off in a product.
+static bool is_triangle(const Graph *graph, NodeId id) {
+    const Node *node = graph_node(graph, id);
+    if ((node->op != OP_GE && node->op != OP_LE) || !shape_is_square(node->shape)) {
+        return false;
+    }
+    Affine a, b;
+    return graph_affine(graph, node->operand[0], node->shape, &a) &&
+           graph_affine(graph, node->operand[1], node->shape, &b) && a.start == b.start &&
+           a.step[0] + a.step[1] == b.step[0] + b.step[1];
+}
+
 static Adjoint of_elements(Graph *graph, Rules rules, NodeId id, int k, Adjoint adjoint) {
     const Node *node = graph_node(graph, id);
     NodeId a = node->operand[0], b = node->arity > 1 ? node->operand[1] : NO_NODE;
     if (node->op == OP_IF) {
         NodeId condition = mask_of(graph, a);
-        adjoint.firm = true;
+        adjoint.firm |= k == 2 || !is_triangle(graph, a);
         return adjoint_where(graph, adjoint, k == 1 ? condition : mask_not(graph, condition));
     }
     Holes holes = {.HOLE('a') = a, .HOLE('b') = b, .HOLE('y') = id, .HOLE('g') = adjoint.value};

@@ -93,6 +93,14 @@ static NodeId push_slice(Split *split, const Node *node, int axis, Slicing how) 
         }
         return rebuild(graph, node, &shape, operands);
     }
+    if (op_is_reduction(node->op)) {
+        int behind = axis;
+        for (int k = 0; k <= behind; k++) {
+            behind += (int)(node->axes >> k & 1);
+        }
+        operands[0] = own_of(split, node->operand[0], behind, how);
+        return rebuild(graph, node, &shape, operands);
+    }
     if (node->op == OP_RANGE) {
         split->needs_place |= !how.counts_rows;
         return graph_range(graph, node->value + (how.counts_rows ? 0 : (double)first), shape.dim[0]);
